@@ -1,0 +1,51 @@
+/*
+ * How a Gravitino catalog hands its tables to the source that holds their rows.
+ */
+#ifndef GF_SOURCE_CATALOG_H
+#define GF_SOURCE_CATALOG_H
+
+#include "format/json.h"
+#include "source/table.h"
+
+typedef struct GfCatalog GfCatalog;
+
+/* What a source needs to reach a catalog's tables. Its strings last as long as the transaction. */
+struct GfCatalog
+{
+	const char *name;
+	const char *provider; /* such as jdbc-mysql */
+
+	/* Objects of strings, with credentials and catalog_properties applied. */
+	json_t *properties; /* under Gravitino's names */
+	json_t *engine;		/* under Flink's, bypass keys included */
+
+	/* The keys, under either naming, whose value a superuser set: an object of trues. */
+	json_t *trusted;
+
+	List *authorization; /* HTTP headers that log in to Gravitino, for its other services */
+};
+
+typedef struct GfCatalogTable
+{
+	/* The catalog as it is now: cached, and loaded again after gf_metadata_forget(). */
+	const GfCatalog *(*catalog)(const GfServer *server, const char *name);
+
+	const char *catalog_name;
+	const char *schema;
+	const char *name;
+	json_t *description; /* the table as Gravitino loads it */
+} GfCatalogTable;
+
+typedef struct GfProvider
+{
+	/* As GfWrapper.open_table. "named" lasts as long as the table. */
+	void (*open_table)(GfTable *table, const GfCatalogTable *named);
+
+	/*
+	 * Optional: replaces the column types that Gravitino gave with exact ones, or sets a problem.
+	 * "tables" holds GfImportTable; a column that Gravitino could not type has InvalidOid.
+	 */
+	void (*refine_import)(const GfServer *server, const GfCatalogTable *schema, List *tables);
+} GfProvider;
+
+#endif

@@ -1,0 +1,58 @@
+/*
+ * The contract of a foreign-data wrapper: its options, and how names become tables.
+ */
+#ifndef GF_SOURCE_WRAPPER_H
+#define GF_SOURCE_WRAPPER_H
+
+#include "source/option.h"
+#include "source/table.h"
+
+typedef struct GfImportColumn
+{
+	const char *name;
+	Oid type;
+	int32 typmod;
+	bool not_null;
+	const char *comment;
+} GfImportColumn;
+
+typedef struct GfImportTable
+{
+	const char *name;
+	const char *comment;
+	List *options;		 /* names only: no address and no secret */
+	List *columns;		 /* of GfImportColumn */
+	const char *problem; /* why it cannot be imported, as a sentence */
+	void *remote;		 /* the wrapper's own */
+} GfImportTable;
+
+typedef struct GfImport
+{
+	GfServer *server;
+	const char *remote_schema; /* as typed, cut to 63 bytes by the parser */
+	List *options;
+	void *remote; /* the wrapper's own */
+} GfImport;
+
+struct GfWrapper
+{
+	const char *name; /* its validator in the install script is <name>_validator */
+	const GfOptionDef *options;
+
+	/* Optional: checks between the options of one object (GF_ON_*), each valid by itself. */
+	void (*validate)(List *options, int object);
+
+	/* Sets the source and the remote's description, in the table's memory context. */
+	void (*open_table)(GfTable *table);
+
+	/* A List of GfImportTable with their names set. */
+	List *(*list_tables)(GfImport *import);
+
+	/*
+	 * Fills in the chosen tables, or their "problem". They include the names in LIMIT TO that
+	 * were not listed, because some remotes hold more than they list.
+	 */
+	void (*describe_tables)(GfImport *import, List *tables);
+};
+
+#endif
