@@ -1,0 +1,84 @@
+/*
+ * Columns of a batch of rows. A vector is plain arrays that it does not own and nobody changes,
+ * so they can lie in a decoder's buffers or a mapped file, and loops over them vectorise.
+ */
+#ifndef GF_FORMAT_VECTOR_H
+#define GF_FORMAT_VECTOR_H
+
+#include "format/field.h"
+
+/* The most rows in a batch. A reader gives fewer where they would pass about GF_BATCH_BYTES. */
+#define GF_BATCH_ROWS 4096
+#define GF_BATCH_BYTES (8 * 1024 * 1024)
+
+typedef struct GfVector
+{
+	const GfField *field;
+	int32 length;
+	const bool *nulls; /* by row; NULL if there are none */
+
+	/* Fixed-size values (see GfKind), with anything in a NULL's place; or all the bytes. */
+	const void *values;
+
+	/* Row i's bytes, or its rows in a list's or a map's children, are offsets[i] up to [i + 1]. */
+	const int32 *offsets;
+
+	/* One for each of the field's children. A struct's have a row for each of its rows. */
+	const struct GfVector **children;
+
+	/*
+	 * Bytes and nested values may instead be coded: unless NULL by "nulls", row i is row codes[i]
+	 * of the dictionary, which itself has no codes.
+	 */
+	const int32 *codes;
+	const struct GfVector *dictionary;
+} GfVector;
+
+/* Some of a batch's rows, in rising order. Without "rows", the first "count". */
+typedef struct GfSelection
+{
+	int32 count;
+	const int32 *rows;
+} GfSelection;
+
+static inline bool
+gf_vector_is_null(const GfVector *vector, int32 row)
+{
+	return vector->nulls != NULL && vector->nulls[row];
+}
+
+/* Any row of any vector. The value points into the vector. */
+extern GfScalar gf_vector_get(const GfVector *vector, int32 row);
+
+/* A child of a struct that has no codes, or NULL. */
+extern const GfVector *gf_vector_child_of_id(const GfVector *parent, int id);
+extern const GfVector *gf_vector_child_of_name(const GfVector *parent, const char *name);
+
+/* These allocate in the current memory context, and share what they can with their argument. */
+extern const GfVector *gf_vector_take(const GfVector *vector, GfSelection selection);
+extern const GfVector *gf_vector_repeat(const GfField *field, const GfScalar *value, int32 length);
+
+/* Makes a vector value by value, in the memory context where the builder was created. */
+typedef struct GfBuilder GfBuilder;
+
+extern GfBuilder *gf_builder_create(const GfField *field);
+
+/* Copies a value of the builder's type, nested or not. */
+extern void gf_builder_append(GfBuilder *builder, const GfScalar *value);
+extern void gf_builder_append_null(GfBuilder *builder);
+
+/* Quicker ways to the same. The first serves every kind that is held in GfScalar.integer. */
+extern void gf_builder_append_integer(GfBuilder *builder, int64 value);
+extern void gf_builder_append_bytes(GfBuilder *builder, const char *data, size_t length);
+
+/* A nested value is made by appending to the children and then closing it. */
+extern GfBuilder *gf_builder_child(GfBuilder *builder, int index);
+extern void gf_builder_close(GfBuilder *builder);
+
+/* What has been appended, valid until the builder next changes. */
+extern const GfVector *gf_builder_vector(GfBuilder *builder);
+
+/* Empties it and keeps its memory. */
+extern void gf_builder_reset(GfBuilder *builder);
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * Reads one data file as a table sees it: its columns matched to the table's and widened to their
+ * types, with partition values and defaults filled in, and without deleted or failing rows.
+ */
+#ifndef GF_LAKE_FILE_SCAN_H
+#define GF_LAKE_FILE_SCAN_H
+
+#include "lake/table_format.h"
+
+/*
+ * The rows that pass the predicate, exactly and in the file's order. "fields" is a List of GfField,
+ * which need not be the table's: a merge may ask for a format's hidden columns. Open the stream
+ * in a memory context of its own, and delete that to close the file.
+ */
+extern GfStream *gf_file_scan_open(GfReading *reading, const GfDataFile *file, List *fields,
+								   const GfPredicate *predicate);
+
+#endif
