@@ -1,0 +1,204 @@
+/*
+ * Makes vectors value by value, for formats that store rows.
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "format/vector.h"
+
+#define FIRST_CAPACITY 8
+
+struct GfBuilder
+{
+	GfVector vector; /* its arrays are brought up to date only when it is asked for */
+	int width;
+	int32 capacity;
+	bool has_nulls;
+	bool *nulls;
+	char *values;		  /* if they have a fixed size */
+	StringInfoData bytes; /* if they are bytes */
+	int32 *offsets;
+	int child_count;
+	GfBuilder **children;
+};
+
+GfBuilder *
+gf_builder_create(const GfField *field)
+{
+	GfBuilder *builder = palloc0(sizeof(GfBuilder));
+
+	check_stack_depth();
+	builder->vector.field = field;
+	builder->width = gf_field_width(field);
+	builder->capacity = FIRST_CAPACITY;
+	builder->nulls = palloc(FIRST_CAPACITY);
+	if (builder->width > 0)
+		builder->values = palloc((size_t) FIRST_CAPACITY * builder->width);
+	else if (field->kind >= GF_KIND_STRING && field->kind <= GF_KIND_MAP)
+		builder->offsets = palloc0((FIRST_CAPACITY + 1) * sizeof(int32));
+	if (gf_kind_is_bytes(field->kind))
+		initStringInfo(&builder->bytes);
+
+	builder->child_count = list_length(field->children);
+	builder->children = palloc(builder->child_count * sizeof(GfBuilder *));
+	builder->vector.children = palloc(builder->child_count * sizeof(GfVector *));
+	for (int i = 0; i < builder->child_count; i++)
+	{
+		builder->children[i] = gf_builder_create(gf_field_child(field, i));
+		builder->vector.children[i] = &builder->children[i]->vector;
+	}
+	return builder;
+}
+
+static pg_noinline void
+grow(GfBuilder *builder)
+{
+	size_t capacity = (size_t) builder->capacity * 2;
+
+	if (capacity * sizeof(int128) > MaxAllocSize)
+		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("a batch of rows holds more than %d values of one field",
+							   builder->capacity)));
+
+	builder->nulls = repalloc(builder->nulls, capacity);
+	if (builder->values != NULL)
+		builder->values = repalloc(builder->values, capacity * builder->width);
+	if (builder->offsets != NULL)
+		builder->offsets = repalloc(builder->offsets, (capacity + 1) * sizeof(int32));
+	builder->capacity = (int32) capacity;
+}
+
+static inline int32
+add_row(GfBuilder *builder)
+{
+	int32 row = builder->vector.length;
+
+	if (unlikely(row == builder->capacity))
+		grow(builder);
+	builder->vector.length++;
+	builder->nulls[row] = false;
+	return row;
+}
+
+void
+gf_builder_append_null(GfBuilder *builder)
+{
+	int32 row = add_row(builder);
+
+	builder->nulls[row] = true;
+	builder->has_nulls = true;
+	if (builder->width > 0)
+		memset(builder->values + (size_t) row * builder->width, 0, builder->width);
+	else if (builder->offsets != NULL)
+		builder->offsets[row + 1] = builder->offsets[row];
+	else
+		for (int i = 0; i < builder->child_count; i++)
+			gf_builder_append_null(builder->children[i]);
+}
+
+void
+gf_builder_append_integer(GfBuilder *builder, int64 value)
+{
+	int32 row = add_row(builder);
+
+	if (builder->width == sizeof(int64))
+		((int64 *) builder->values)[row] = value;
+	else if (builder->width == sizeof(int32))
+		((int32 *) builder->values)[row] = (int32) value;
+	else
+		((bool *) builder->values)[row] = value != 0;
+}
+
+void
+gf_builder_append_bytes(GfBuilder *builder, const char *data, size_t length)
+{
+	int32 row = add_row(builder);
+
+	if (length > 0)
+		appendBinaryStringInfoNT(&builder->bytes, data, (int) Min(length, MaxAllocSize));
+	builder->offsets[row + 1] = builder->bytes.len;
+}
+
+GfBuilder *
+gf_builder_child(GfBuilder *builder, int index)
+{
+	return builder->children[index];
+}
+
+void
+gf_builder_close(GfBuilder *builder)
+{
+	int32 row = add_row(builder);
+
+	if (builder->offsets != NULL)
+		builder->offsets[row + 1] = builder->children[0]->vector.length;
+}
+
+static void
+append_nested(GfBuilder *builder, const GfVector *vector, int32 row)
+{
+	bool is_struct = builder->vector.field->kind == GF_KIND_STRUCT;
+	int32 first = is_struct ? row : vector->offsets[row];
+	int32 end = is_struct ? row + 1 : vector->offsets[row + 1];
+
+	for (int i = 0; i < builder->child_count; i++)
+		for (int32 member = first; member < end; member++)
+		{
+			GfScalar value = gf_vector_get(vector->children[i], member);
+
+			gf_builder_append(builder->children[i], &value);
+		}
+	gf_builder_close(builder);
+}
+
+void
+gf_builder_append(GfBuilder *builder, const GfScalar *value)
+{
+	GfKind kind = builder->vector.field->kind;
+
+	if (value->isnull || kind >= GF_KIND_NULL)
+		gf_builder_append_null(builder);
+	else if (gf_kind_is_integer(kind))
+		gf_builder_append_integer(builder, value->integer);
+	else if (gf_kind_is_bytes(kind))
+		gf_builder_append_bytes(builder, value->bytes.data, value->bytes.length);
+	else if (gf_kind_is_nested(kind))
+		append_nested(builder, value->nested.vector, value->nested.row);
+	else
+	{
+		int32 row = add_row(builder);
+
+		if (kind == GF_KIND_FLOAT)
+			((float *) builder->values)[row] = (float) value->real;
+		else if (kind == GF_KIND_DOUBLE)
+			((double *) builder->values)[row] = value->real;
+		else if (builder->width == sizeof(int64))
+			((int64 *) builder->values)[row] = (int64) value->decimal;
+		else
+			((int128 *) builder->values)[row] = value->decimal;
+	}
+}
+
+const GfVector *
+gf_builder_vector(GfBuilder *builder)
+{
+	builder->vector.nulls = builder->has_nulls ? builder->nulls : NULL;
+	builder->vector.values = builder->width > 0 ? builder->values : builder->bytes.data;
+	builder->vector.offsets = builder->offsets;
+	for (int i = 0; i < builder->child_count; i++)
+		gf_builder_vector(builder->children[i]);
+	return &builder->vector;
+}
+
+void
+gf_builder_reset(GfBuilder *builder)
+{
+	builder->vector.length = 0;
+	builder->has_nulls = false;
+	builder->bytes.len = 0;
+	for (int i = 0; i < builder->child_count; i++)
+		gf_builder_reset(builder->children[i]);
+}
