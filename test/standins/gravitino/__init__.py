@@ -1,0 +1,1 @@
+"""A stand-in for Apache Gravitino 1.3.0's metadata API, which computes its answers from real back ends."""
