@@ -1,0 +1,202 @@
+"""PostgreSQL: the servers that hold the extension, and the one that plays a remote database."""
+
+import functools
+import os
+import shutil
+import signal
+from pathlib import Path
+
+from services import extension
+from services.service import PASSWORD, REMOTE_TIME_ZONE, USER, Service
+from services.system import HOST, Command, StackError, run
+from services.tools import install_debian_packages
+
+ENGLISH = "en_US.UTF-8"
+
+
+@functools.cache
+def distribution_bindir() -> Path:
+    """The programs of the newest PostgreSQL among the system's packages."""
+    pattern = "usr/lib/postgresql/*/bin/postgres"
+    if not any(Path("/").glob(pattern)):
+        install_debian_packages(["postgresql"])
+    return max(Path("/").glob(pattern), key=lambda path: float(path.parts[-3])).parent
+
+
+def distribution_version() -> str:
+    return distribution_bindir().parent.name
+
+
+class Cluster(Service):
+    packages = ("locales", "tzdata")
+    stop_signal = signal.SIGQUIT  # the postmaster then ends its children and frees shared memory
+    initdb_options: tuple[str, ...]
+
+    def bindir(self) -> Path:
+        return distribution_bindir()
+
+    def server_program(self) -> Path:
+        return self.bindir() / "postgres"
+
+    def settings(self) -> dict[str, object]:
+        return {
+            "listen_addresses": HOST,
+            "port": self.port(),
+            "unix_socket_directories": "",
+            "fsync": "off",
+            "full_page_writes": "off",
+            "max_connections": 200,
+            "max_prepared_transactions": 10,
+            "log_checkpoints": "off",
+        }
+
+    def environment(self) -> dict[str, str]:
+        return super().environment() | {"LOCPATH": str(self._locales())}
+
+    def initialize(self) -> None:
+        common = ["--pgdata=cluster", "--no-sync", "--encoding=UTF8", "--lc-messages=C"]
+        self.run([self.bindir() / "initdb", *common, *self.initdb_options])
+
+    def command(self) -> Command:
+        # In a file and not on the command line, so that ALTER SYSTEM can override them.
+        with (self.folder / "cluster/postgresql.conf").open("a") as file:
+            file.writelines(f"{name} = '{value}'\n" for name, value in self.settings().items())
+        return [self.server_program(), "-D", "cluster"]
+
+    def is_ready(self) -> bool:
+        try:
+            self.run([self.bindir() / "pg_isready", "-h", HOST, "-p", self.port(), "-U", USER])
+        except StackError:
+            return False
+        return True
+
+    def _locales(self) -> Path:
+        def compile_locale(folder: Path) -> None:
+            folder.mkdir(exist_ok=True)
+            run(["localedef", "--no-archive", "-i", "en_US", "-f", "UTF-8", folder / "en_US.utf8"])
+
+        return self.tools.once("locales", ENGLISH, compile_locale, "locales")
+
+
+class Remote(Cluster):
+    """Differs from the local server in zone and collation, and asks for a password."""
+
+    name = "postgres"
+    initdb_options = (f"-U{USER}", "--pwfile=password", "-Ascram-sha-256", f"--locale={ENGLISH}")
+
+    def initialize(self) -> None:
+        self.write("password", PASSWORD)
+        super().initialize()
+
+    def settings(self) -> dict[str, object]:
+        return super().settings() | {
+            "timezone": REMOTE_TIME_ZONE,
+            "ssl": "on",
+            "ssl_cert_file": self.stack.certificates.certificate,
+            "ssl_key_file": self.stack.certificates.key,
+        }
+
+    def variables(self) -> dict[str, str]:
+        return {"POSTGRES_URL": f"postgresql://{USER}:{PASSWORD}@{self.address()}"}
+
+
+class WithExtension(Cluster):
+    """A server for which the extension is built, and installed under a private root."""
+
+    initdb_options = ("-Upostgres", "-Atrust", "--locale=C.UTF-8")
+
+    def build(self) -> extension.Build:
+        folder = self.stack.folder / "build" / self.name
+        return extension.Build(folder, self.bindir() / "pg_config", self.tools)
+
+    def download(self) -> None:
+        extension.arrow_folder(self.tools)
+
+    def settings(self) -> dict[str, object]:
+        return super().settings() | {"jit": "off"}
+
+    def populate(self) -> None:
+        psql = [self.bindir() / "psql", "-h", HOST, "-p", self.port(), "-U", "postgres"]
+        create = f"CREATE COLLATION IF NOT EXISTS pg_catalog.\"en_US\" (locale = '{ENGLISH}')"
+        for database in ("template1", "postgres"):
+            self.run([*psql, "-d", database, "-c", create])
+
+    def refresh(self) -> None:
+        self.build().install(self.private())
+
+    def installed(self, what: str) -> Path:
+        """A folder of the installation, by its pg_config option."""
+        return Path(run([self.bindir() / "pg_config", f"--{what}"]))
+
+    def private(self, path: Path = Path("/")) -> Path:
+        return self.stack.folder / "install" / self.name / path.relative_to("/")
+
+
+class Local(WithExtension):
+    """The distribution's PostgreSQL.
+
+    It finds libraries and extensions relative to its own program. So it runs from a copy of that
+    program in the private root, among links to the rest of the installation.
+    """
+
+    name = "local"
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        headers = f"postgresql-server-dev-{distribution_version()}"
+        return (*Cluster.packages, *extension.BUILD_PACKAGES, headers)
+
+    def peer_packages(self) -> list[str]:
+        return [f"postgresql-{distribution_version()}-mysql-fdw"]
+
+    def server_program(self) -> Path:
+        return self.private(self.bindir()) / "postgres"
+
+    def start(self) -> None:
+        shutil.rmtree(self.private(), ignore_errors=True)
+        self._link_installation()
+        self.server_program().parent.mkdir(parents=True)
+        shutil.copy(self.bindir() / "postgres", self.server_program())
+        super().start()
+
+    def refresh(self) -> None:
+        self._link_installation()
+        super().refresh()
+
+    def variables(self) -> dict[str, str]:
+        return {
+            "PGHOST": HOST,
+            "PGPORT": str(self.port()),
+            "PGUSER": "postgres",
+            "PGDATABASE": "postgres",
+        }
+
+    def _link_installation(self) -> None:
+        shared = self.installed("sharedir")
+        for folder in (shared / "extension", shared, self.installed("pkglibdir")):
+            private = self.private(folder)
+            private.mkdir(parents=True, exist_ok=True)
+            for name in set(os.listdir(folder)) - set(os.listdir(private)):
+                if not name.startswith("gravflink"):
+                    (private / name).symlink_to(folder / name)
+
+
+class Local18(WithExtension):
+    """PostgreSQL 18 from conda-forge, which can be told of further folders to look in."""
+
+    name = "local18"
+
+    def bindir(self) -> Path:
+        return self.tools.conda("postgresql-18", "postgresql=18") / "bin"
+
+    def settings(self) -> dict[str, object]:
+        return super().settings() | {
+            "extension_control_path": f"{self.private(self.installed('sharedir'))}:$system",
+            "dynamic_library_path": f"{self.private(self.installed('pkglibdir'))}:$libdir",
+        }
+
+    def variables(self) -> dict[str, str]:
+        return {"PG18_PORT": str(self.port())}
+
+
+SERVICES = [Local, Local18, Remote]
