@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from http.client import responses
 from typing import Any, BinaryIO
+from urllib.parse import parse_qsl
 
 MAX_LINE = 1 << 20
 
@@ -24,6 +25,10 @@ class Request:
     @property
     def query(self) -> str:
         return self.target.partition("?")[2]
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        return dict(parse_qsl(self.query))
 
 
 @dataclass(slots=True)

@@ -20,19 +20,19 @@ from typing import Any
 from standins.messages import Request, Response, body_of, first_bytes, head_of, read_body, read_head
 from standins.steering import Fault, Steering
 
-__all__ = ["Application", "Request", "Response", "argument_parser", "json_response", "serve"]
-
 CONTROL_PREFIX = "/_standin/"
 WRITE_SIZE = 1 << 16
 GARBAGE = bytes(range(255, -1, -1)) * 4
 
 
 def json_response(value: Any, status: int = 200) -> Response:
-    return Response(status, json.dumps(value).encode(), {"Content-Type": "application/json"})
+    return Response(status, json.dumps(value, default=repr).encode(), {"Content-Type": "application/json"})
 
 
 class Application:
     """The service itself. Its methods are called from many threads at once."""
+
+    url = ""  # known once it listens
 
     def handle(self, request: Request) -> Response:
         raise NotImplementedError
@@ -223,9 +223,25 @@ def serve(application: Application, arguments: argparse.Namespace) -> None:
     if arguments.tls_cert:
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(arguments.tls_cert, arguments.tls_key)
-    server = Server(application, tls)
-    with socket.create_server(("127.0.0.1", arguments.port), backlog=1024) as listener:
-        print(f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}", flush=True)
-        while True:
-            client, _address = listener.accept()
-            threading.Thread(target=Connection(server, client).run, daemon=True).start()
+    listener = _listen(application, arguments.port, tls)
+    print(application.url, flush=True)
+    _accept(Server(application, tls), listener)
+
+
+def serve_in_background(application: Application) -> str:
+    """Serves a further application in this process, on a free port, and returns its URL."""
+    listener = _listen(application, 0, None)
+    threading.Thread(target=_accept, args=(Server(application, None), listener), daemon=True).start()
+    return application.url
+
+
+def _listen(application: Application, port: int, tls: ssl.SSLContext | None) -> socket.socket:
+    listener = socket.create_server(("127.0.0.1", port), backlog=1024)
+    application.url = f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
+    return listener
+
+
+def _accept(server: Server, listener: socket.socket) -> None:
+    while True:
+        client, _address = listener.accept()
+        threading.Thread(target=Connection(server, client).run, daemon=True).start()
