@@ -1,0 +1,19 @@
+/*
+ * Gravitino's catalogs as one role sees them, and the providers that serve their tables.
+ */
+#ifndef GF_GRAVITINO_CATALOG_H
+#define GF_GRAVITINO_CATALOG_H
+
+#include "gravitino/json.h"
+#include "source/catalog.h"
+
+/* Cached for metadata_ttl, or until its credentials near their end. */
+extern const GfCatalog *gf_catalog_get(const GfServer *server, const char *name);
+
+/* Raises if there is none. */
+extern const GfProvider *gf_catalog_provider(const GfCatalog *catalog);
+
+/* The schema that is meant when none is named. Raises if there is none. */
+extern char *gf_catalog_default_schema(const GfServer *server, const GfCatalog *catalog);
+
+#endif

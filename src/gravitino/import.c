@@ -1,0 +1,184 @@
+/*
+ * Lists and describes the tables of a Gravitino schema for IMPORT FOREIGN SCHEMA.
+ */
+#include "postgres.h"
+
+#include "gravitino/catalog.h"
+#include "gravitino/import.h"
+#include "gravitino/rest.h"
+#include "gravitino/types.h"
+
+/* A catalog's name has no dot, so the first one ends it. The options win over what was typed. */
+static GfObjectName
+named_schema(const GfImport *import)
+{
+	const char *typed = import->remote_schema;
+	const char *dot = strchr(typed, '.');
+	const char *catalog = gf_option(import->options, "catalog");
+	const char *schema = gf_option(import->options, "schema");
+	GfObjectName name = {typed};
+
+	if (dot != NULL)
+		name = (GfObjectName){pnstrdup(typed, dot - typed), dot + 1};
+	if (catalog != NULL && strcmp(catalog, name.catalog) != 0)
+		name = (GfObjectName){catalog, typed};
+	if (schema != NULL)
+		name.schema = schema;
+	return name;
+}
+
+List *
+gf_gravitino_list_tables(GfImport *import)
+{
+	GfObjectName name = named_schema(import);
+	const GfCatalog *catalog = gf_catalog_get(import->server, name.catalog);
+	GfCatalogTable *schema = palloc0(sizeof(GfCatalogTable));
+	List *tables = NIL;
+	ListCell *cell;
+
+	if (name.schema == NULL)
+		name.schema = gf_catalog_default_schema(import->server, catalog);
+	schema->catalog = gf_catalog_get;
+	schema->catalog_name = name.catalog;
+	schema->schema = name.schema;
+	import->remote = schema;
+
+	foreach (cell, gf_rest_names(gf_rest_run(gf_rest_list(import->server, name, "tables"))))
+	{
+		GfImportTable *table = palloc0(sizeof(GfImportTable));
+
+		table->name = lfirst(cell);
+		tables = lappend(tables, table);
+	}
+	return tables;
+}
+
+/* NULL unless the failure concerns this table alone. Any other must fail the whole import. */
+static const char *
+problem_of(const GfCall *load)
+{
+	const char *text = load->text != NULL ? load->text : "";
+
+	if (gf_rest_refused(load, 404))
+		return "It does not exist.";
+	if (gf_rest_refused(load, 403))
+		return "Gravitino denies this user access to it.";
+	if (gf_rest_refused(load, 400) || gf_rest_refused(load, 405) || gf_rest_refused(load, 500))
+		return psprintf("Gravitino cannot load it: %s", text);
+	return NULL;
+}
+
+static void
+describe_table(GfImportTable *table, const GfCall *load)
+{
+	json_t *description = gf_rest_result(load);
+	json_t *columns = json_object_get(description, "columns");
+	json_t *given;
+	size_t i;
+
+	table->remote = description;
+	table->comment = gf_json_text(description, "comment");
+	table->options = gf_option_add(NIL, "catalog", load->object.catalog);
+	table->options = gf_option_add(table->options, "schema", load->object.schema);
+	table->options = gf_option_add(table->options, "table", table->name);
+
+	json_array_foreach (columns, i, given)
+	{
+		GfImportColumn *column = palloc0(sizeof(GfImportColumn));
+
+		column->name = gf_json_text(given, "name");
+		if (column->name == NULL)
+			gf_rest_raise(load);
+		column->type = gf_type_from_gravitino(json_object_get(given, "type"), &column->typmod);
+		column->not_null = json_is_false(json_object_get(given, "nullable"));
+		column->comment = gf_json_text(given, "comment");
+		table->columns = lappend(table->columns, column);
+	}
+}
+
+static const char *
+remote_type_name(const GfImportTable *table, const char *column)
+{
+	json_t *columns = json_object_get(table->remote, "columns");
+	json_t *given;
+	size_t i;
+
+	json_array_foreach (columns, i, given)
+	{
+		if (strcmp(gf_json_text(given, "name"), column) == 0)
+			break;
+	}
+	return gf_gravitino_type_name(json_object_get(json_array_get(columns, i), "type"));
+}
+
+static void
+drop_untyped_columns(GfImportTable *table)
+{
+	ListCell *cell;
+
+	foreach (cell, table->columns)
+	{
+		const GfImportColumn *column = lfirst(cell);
+
+		if (OidIsValid(column->type))
+			continue;
+		ereport(WARNING, errcode(ERRCODE_FDW_INVALID_DATA_TYPE),
+		        errmsg("skipping column \"%s\" of table \"%s\"", column->name, table->name),
+		        errdetail("Its type %s has no counterpart in PostgreSQL.",
+		                  remote_type_name(table, column->name)));
+		table->columns = foreach_delete_current(table->columns, cell);
+	}
+	if (table->columns == NIL)
+		table->problem = "It has no columns that can be read.";
+}
+
+/* Returns those that Gravitino described. */
+static List *
+load_tables(const GfServer *server, const GfCatalogTable *schema, List *tables)
+{
+	List *loads = NIL;
+	List *described = NIL;
+	ListCell *cell;
+	ListCell *load;
+
+	foreach (cell, tables)
+	{
+		const GfImportTable *table = lfirst(cell);
+		GfObjectName name = {schema->catalog_name, schema->schema, table->name};
+
+		loads = lappend(loads, gf_rest_load(server, name));
+	}
+	gf_rest_run_all(loads);
+
+	forboth (cell, tables, load, loads)
+	{
+		GfImportTable *table = lfirst(cell);
+
+		table->problem = problem_of(lfirst(load));
+		if (table->problem != NULL)
+			continue;
+		describe_table(table, lfirst(load));
+		described = lappend(described, table);
+	}
+	return described;
+}
+
+void
+gf_gravitino_describe_tables(GfImport *import, List *tables)
+{
+	const GfCatalogTable *schema = import->remote;
+	const GfProvider *provider =
+		gf_catalog_provider(gf_catalog_get(import->server, schema->catalog_name));
+	List *described = load_tables(import->server, schema, tables);
+	ListCell *cell;
+
+	if (described != NIL && provider->refine_import != NULL)
+		provider->refine_import(import->server, schema, described);
+	foreach (cell, described)
+	{
+		GfImportTable *table = lfirst(cell);
+
+		if (table->problem == NULL)
+			drop_untyped_columns(table);
+	}
+}

@@ -1,0 +1,21 @@
+/*
+ * Catalog properties under Gravitino's names and under those of Flink's connectors.
+ * All sets of properties are JSON objects of strings, owned by the current memory context.
+ */
+#ifndef GF_GRAVITINO_PROPERTIES_H
+#define GF_GRAVITINO_PROPERTIES_H
+
+#include "gravitino/json.h"
+
+#define GF_BYPASS_PREFIX "flink.bypass."
+
+extern bool gf_provider_has_mapping(const char *provider);
+
+/* Each raises for a provider without a mapping. The first takes any part of a catalog's set. */
+extern json_t *gf_properties_to_engine(const char *provider, json_t *properties);
+extern json_t *gf_properties_to_gravitino(const char *provider, json_t *engine);
+
+/* Raises unless a catalog's whole set, already mapped, says where its tables are. */
+extern void gf_properties_require(const char *provider, json_t *engine);
+
+#endif
