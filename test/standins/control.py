@@ -16,7 +16,7 @@ class Control:
         """Makes any call under /_standin/, including those that only one stand-in has."""
         address = urlsplit(self.url)
         if address.scheme == "https":
-            # Tests give stand-ins bad certificates on purpose, and must still be able to steer them.
+            # Tests give stand-ins bad certificates on purpose, and must still steer them.
             unverified = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             unverified.check_hostname = False
             unverified.verify_mode = ssl.CERT_NONE

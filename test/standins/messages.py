@@ -85,7 +85,12 @@ def head_of(response: Response) -> bytes:
     else:
         extent = b"Transfer-Encoding: chunked\r\n"
     reason = responses.get(response.status, "Unknown").encode()
-    return b"HTTP/1.1 %d %b\r\n%b%b\r\n" % (response.status, reason, _fields(response.headers), extent)
+    return b"HTTP/1.1 %d %b\r\n%b%b\r\n" % (
+        response.status,
+        reason,
+        _fields(response.headers),
+        extent,
+    )
 
 
 def body_of(response: Response) -> Iterator[bytes]:

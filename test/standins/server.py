@@ -26,7 +26,9 @@ GARBAGE = bytes(range(255, -1, -1)) * 4
 
 
 def json_response(value: Any, status: int = 200) -> Response:
-    return Response(status, json.dumps(value, default=repr).encode(), {"Content-Type": "application/json"})
+    return Response(
+        status, json.dumps(value, default=repr).encode(), {"Content-Type": "application/json"}
+    )
 
 
 class Application:
@@ -70,13 +72,13 @@ class Server:
         try:
             call = self._controls[request.path.removeprefix(CONTROL_PREFIX)]
             return json_response(call(**json.loads(request.body or b"{}")))
-        except Exception:  # noqa: BLE001
+        except Exception:
             return Response(400, traceback.format_exc().encode())
 
     def answer(self, request: Request) -> Response:
         try:
             return self.application.handle(request)
-        except Exception:  # noqa: BLE001
+        except Exception:
             traceback.print_exc()
             return Response(500, traceback.format_exc().encode())
 
@@ -148,7 +150,7 @@ class Connection:
                 rest = self._send_most(response)
         finally:
             self.steering.move("in_flight", -1)
-        # The last write follows the bookkeeping, so a client that has its reply sees settled counts.
+        # Written only now, so that a client that has its reply sees settled counts.
         self.server.idle.add(self.socket)
         self.socket.sendall(rest)
 
@@ -180,8 +182,12 @@ class Connection:
         if fault.action == "trailer":
             chunks = [response.body] if isinstance(response.body, bytes) else response.body
             error = self.server.application.injected_error(fault.error).headers
-            trailers = fault.headers or {name: error[name] for name in error if name.startswith("X-")}
-            return Response(response.status, first_bytes(chunks, fault.after or 0), response.headers, trailers)
+            trailers = fault.headers or {
+                name: error[name] for name in error if name.startswith("X-")
+            }
+            return Response(
+                response.status, first_bytes(chunks, fault.after or 0), response.headers, trailers
+            )
         return response
 
     def _interrupt(self, fault: Fault) -> None:
@@ -231,7 +237,9 @@ def serve(application: Application, arguments: argparse.Namespace) -> None:
 def serve_in_background(application: Application) -> str:
     """Serves a further application in this process, on a free port, and returns its URL."""
     listener = _listen(application, 0, None)
-    threading.Thread(target=_accept, args=(Server(application, None), listener), daemon=True).start()
+    threading.Thread(
+        target=_accept, args=(Server(application, None), listener), daemon=True
+    ).start()
     return application.url
 
 

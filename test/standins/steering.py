@@ -75,7 +75,9 @@ class Steering:
             self._totals["requests"] += 1
             self._totals["faults"] += fault is not None
             self._gauges["in_flight"] += 1
-            self._totals["peak_in_flight"] = max(self._totals["peak_in_flight"], self._gauges["in_flight"])
+            self._totals["peak_in_flight"] = max(
+                self._totals["peak_in_flight"], self._gauges["in_flight"]
+            )
         return fault, outcome
 
     def count(self, total: str) -> None:

@@ -1,7 +1,8 @@
 """Node attributes: the built-in ones that are derived, and the rules for those that can be set."""
 
+import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 
 from yt.yson import YsonUint64
@@ -30,13 +31,15 @@ Getters = dict[str, Callable[[], Any]]
 
 
 def _instant(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def data_weight(rows: list[Row]) -> int:
     """Estimated from a sample."""
     sample = rows[:: len(rows) // 100 + 1]
-    weight = sum(1 + sum(len(value) if isinstance(value, str) else 8 for value in row) for row in sample)
+    weight = sum(
+        1 + sum(len(value) if isinstance(value, str) else 8 for value in row) for row in sample
+    )
     return weight * len(rows) // max(len(sample), 1)
 
 
@@ -71,10 +74,14 @@ def _table_getters(node: Node) -> Getters:
         "schema_mode": lambda: "strong" if schema.columns or schema.strict else "weak",
         "chunk_row_count": lambda: count,
         "chunk_count": lambda: -(-count // ROWS_PER_CHUNK),
-        **dict.fromkeys(sizes, lambda: data_weight(tablets.store.rows if tablets else node.rows) if count else 0),
+        **dict.fromkeys(
+            sizes, lambda: data_weight(tablets.store.rows if tablets else node.rows) if count else 0
+        ),
     }
     if schema.keys:
-        derived |= dict.fromkeys(("key_columns", "sorted_by"), lambda: [column.name for column in schema.keys])
+        derived |= dict.fromkeys(
+            ("key_columns", "sorted_by"), lambda: [column.name for column in schema.keys]
+        )
     return derived if tablets else derived | {"row_count": lambda: count}
 
 
@@ -83,7 +90,9 @@ def _dynamic_getters(cluster: Cluster, node: Node) -> Getters:
     derived: Getters = {
         "tablet_count": lambda: len(tablets.pivots),
         "tablet_state": lambda: tablets.state,
-        "tablets": lambda: [{"index": index, "state": state} for index, state in enumerate(tablets.states())],
+        "tablets": lambda: [
+            {"index": index, "state": state} for index, state in enumerate(tablets.states())
+        ],
         "retained_timestamp": lambda: YsonUint64(cluster.retained_timestamp),
         "unflushed_timestamp": lambda: YsonUint64(tablets.store.flushed_at + 1),
     }
@@ -116,7 +125,9 @@ def admit(cluster: Cluster, node: Node, name: str, value: Any) -> Any:
             "tablet_cell_bundle": cluster.settings.bundles,
         }.get(name)
         if type(value) is not type(TABLE_DEFAULTS[name]) or (choices and value not in choices):
-            raise YtError(f"No such {name.replace('_', ' ')} {value!a}").within(f'Error setting attribute "{name}"')
+            raise YtError(f"No such {name.replace('_', ' ')} {value!a}").within(
+                f'Error setting attribute "{name}"'
+            )
         if node.tablets and name in NEED_UNMOUNTED:
             node.tablets.require_unmounted(f'change "{name}"')
     return value
@@ -126,7 +137,7 @@ def _parse_instant(value: Any) -> float:
     if isinstance(value, int):
         return value / 1000
     try:
-        moment = datetime.fromisoformat(value)
+        moment = datetime.fromisoformat(re.sub(r"\.\d+", "", value).replace("Z", "+00:00"))
     except (TypeError, ValueError):
         raise YtError(f"Error parsing an instant from {value!a}") from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()

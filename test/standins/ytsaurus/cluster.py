@@ -48,9 +48,13 @@ class Cluster:
 
     def authorize(self, user: str, node: Node, permission: str) -> None:
         for denied_user, path, denied in self.denials:
-            if denied_user == user and denied in (None, permission) and f"{node.path}/".startswith(f"{path}/"):
+            if (
+                denied_user == user
+                and denied in (None, permission)
+                and f"{node.path}/".startswith(f"{path}/")
+            ):
                 raise YtError(
-                    f'Access denied for user "{user}": "{permission}" permission for node {node.path} '
-                    "is not allowed by any matching ACE",
+                    f'Access denied for user "{user}": "{permission}" permission for node '
+                    f"{node.path} is not allowed by any matching ACE",
                     Code.ACCESS_DENIED,
                 )

@@ -71,7 +71,11 @@ class Type:
     def core(self) -> "Type":
         """What a cell that is not NULL holds."""
         bare = self.untagged
-        return bare.items[0].untagged if bare.name == "optional" and not bare.items[0].nullable else bare
+        return (
+            bare.items[0].untagged
+            if bare.name == "optional" and not bare.items[0].nullable
+            else bare
+        )
 
     @property
     def kind(self) -> str:
@@ -81,7 +85,13 @@ class Type:
     @property
     def old_name(self) -> str:
         name = self.core.name
-        return OLD_NAMES.get(name, name) if name in SIMPLE else "string" if name == "decimal" else "any"
+        return (
+            OLD_NAMES.get(name, name)
+            if name in SIMPLE
+            else "string"
+            if name == "decimal"
+            else "any"
+        )
 
     def describe(self) -> Any:
         """The type_v3 spelling."""
@@ -93,7 +103,12 @@ class Type:
         elif self.name == "dict":
             details = {"key": items[0], "value": items[1]}
         elif self.members is not None:
-            details = {"members": [{"name": name, "type": item} for name, item in zip(self.members, items)]}
+            details = {
+                "members": [
+                    {"name": name, "type": item}
+                    for name, item in zip(self.members, items, strict=False)
+                ]
+            }
         elif self.name in ("tuple", "variant"):
             details = {"elements": [{"type": item} for item in items]}
         else:
@@ -122,8 +137,12 @@ class Type:
             _, lowest, highest = INTEGERS[self.name]
             for value in (min(values, default=0), max(values, default=0)):
                 if not lowest <= value <= highest:
-                    raise violation(f"Value {int(value)} is out of allowed range [{lowest}, {highest}]")
-        elif self.name in ("float", "utf8", "json", "uuid", "decimal") and not all(map(self._is_valid, values)):
+                    raise violation(
+                        f"Value {int(value)} is out of allowed range [{lowest}, {highest}]"
+                    )
+        elif self.name in ("float", "utf8", "json", "uuid", "decimal") and not all(
+            map(self._is_valid, values)
+        ):
             raise violation(f"Not a valid {self.name} value")
 
     def _is_valid(self, value: Any) -> bool:
@@ -132,7 +151,11 @@ class Type:
         if self.name == "uuid":
             return len(value) == 16
         if self.name == "decimal":
-            size = next(size for size, digits in ((4, 9), (8, 18), (16, 38), (32, 76)) if self.precision <= digits)
+            size = next(
+                size
+                for size, digits in ((4, 9), (8, 18), (16, 38), (32, 76))
+                if self.precision <= digits
+            )
             sign = 1 << 8 * size - 1
             number = int.from_bytes(value.encode("latin-1"), "big") - sign
             special = number in (sign - 1, sign - 2, 2 - sign)  # NaN and the infinities
@@ -155,10 +178,13 @@ class Type:
     def _admit_struct(self, value: dict[str, Any]) -> dict[str, Any]:
         for name in value.keys() - self.members:
             raise violation(f'Unknown field "{name}" while parsing a struct')
-        for name, item in zip(self.members, self.items):
+        for name, item in zip(self.members, self.items, strict=False):
             if name not in value and not item.nullable:
                 raise violation(f'Field "{name}" is missing while parsing a struct')
-        return {name: item.admit(value.get(name)) for name, item in zip(self.members, self.items)}
+        return {
+            name: item.admit(value.get(name))
+            for name, item in zip(self.members, self.items, strict=False)
+        }
 
     def _admit_sequence(self, value: list[Any]) -> list[Any]:
         if self.name == "list":
@@ -182,7 +208,7 @@ def _expect(value: Any, python_type: type, column_type: Type) -> Any:
 def _admit_each(types: tuple[Type, ...], values: list[Any]) -> list[Any]:
     if len(types) != len(values):
         raise violation(f"Expected {len(types)} items, got {len(values)}")
-    return [item.admit(value) for item, value in zip(types, values)]
+    return [item.admit(value) for item, value in zip(types, values, strict=False)]
 
 
 def parse_old_type(name: Any, required: bool) -> Type:
@@ -209,14 +235,18 @@ def _parse_details(name: str, details: dict[str, Any]) -> Type:
             raise YtError("Invalid decimal precision or scale")
         return Type(name, precision=details["precision"], scale=details["scale"])
     if name in ("optional", "list", "tagged"):
-        return Type(name, (parse_type(details["item"]),), tag=details["tag"] if name == "tagged" else "")
+        return Type(
+            name, (parse_type(details["item"]),), tag=details["tag"] if name == "tagged" else ""
+        )
     if name == "dict":
         return Type(name, (parse_type(details["key"]), parse_type(details["value"])))
     if name == "struct" or (name == "variant" and "members" in details):
         members = tuple(member["name"] for member in details["members"])
         if len(set(members)) < len(members):
             raise YtError("A struct field name is used twice")
-        return Type(name, tuple(parse_type(member["type"]) for member in details["members"]), members)
+        return Type(
+            name, tuple(parse_type(member["type"]) for member in details["members"]), members
+        )
     if name in ("tuple", "variant"):
         return Type(name, tuple(parse_type(element["type"]) for element in details["elements"]))
     raise YtError(f'"{name}" is not a valid type name')

@@ -7,7 +7,7 @@ from standins.control import Control
 
 class YtsaurusControl(Control):
     def settings(self, **settings: Any) -> None:
-        """Changes any field of cluster.Settings, or this proxy's `role` or `down`, until reset()."""
+        """Sets fields of cluster.Settings, or this proxy's `role` or `down`, until reset()."""
         self.call("settings", **settings)
 
     def add_user(self, name: str, token: str) -> None:
@@ -21,7 +21,7 @@ class YtsaurusControl(Control):
         self.call("allow", user=user, path=path)
 
     def add_proxy(self, role: str = "data") -> "YtsaurusControl":
-        """Starts another proxy of the same cluster, with its own tablet transactions, log and faults."""
+        """Starts another proxy of the cluster, with its own transactions, log and faults."""
         return YtsaurusControl(self.call("add_proxy", role=role))
 
     def forget_transactions(self) -> None:
@@ -32,7 +32,7 @@ class YtsaurusControl(Control):
         return self.call("open_transactions")
 
     def flush(self, path: str) -> None:
-        """Writes a dynamic table's rows to chunks, where read_table and @chunk_row_count see them."""
+        """Moves a dynamic table's rows to chunks, for read_table and @chunk_row_count."""
         self.call("flush", path=path)
 
     def sync_replica(self, path: str, present: bool = True) -> None:
@@ -42,7 +42,7 @@ class YtsaurusControl(Control):
     def fill(self, path: str, rows: int, columns: dict[str, str]) -> None:
         """Replaces a table's rows, unchecked, with generated ones.
 
-        Each column is a Python expression of `i`, which counts from 0: {"id": "i", "name": "f'n{i}'"}.
+        Each column is a Python expression of `i`, from 0: {"id": "i", "name": "f'n{i}'"}.
         """
         self.call("fill", path=path, rows=rows, columns=columns)
 

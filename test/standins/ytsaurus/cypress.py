@@ -1,7 +1,7 @@
 """The Cypress tree, with master transactions and their locks.
 
-A transaction keeps its changes as functions. It sees copies of the nodes with those applied, and its
-commit hands them to its parent or applies them to the nodes themselves.
+A transaction keeps its changes as functions. It sees copies of the nodes with those applied, and
+its commit hands them to its parent or applies them to the nodes themselves.
 """
 
 import copy
@@ -59,7 +59,9 @@ class Lock(NamedTuple):
 
     def conflicts_with(self, other: "Lock") -> bool:
         same_key = self.key is not None and self.key == other.key
-        return self.node_id == other.node_id and ("exclusive" in (self.mode, other.mode) or same_key)
+        return self.node_id == other.node_id and (
+            "exclusive" in (self.mode, other.mode) or same_key
+        )
 
 
 class Lease:
@@ -104,7 +106,9 @@ class Cypress:
 
     def abort(self, transaction: MasterTransaction) -> None:
         self.transactions = {
-            other.id: other for other in self.transactions.values() if transaction not in other.lineage
+            other.id: other
+            for other in self.transactions.values()
+            if transaction not in other.lineage
         }
 
     def commit(self, transaction: MasterTransaction) -> None:
@@ -125,7 +129,11 @@ class Cypress:
         for node_id in [node_id for node_id, moment in self.expiring.items() if moment < now]:
             del self.expiring[node_id]
             node = self.nodes.get(node_id)
-            if node and "expiration_time" in node.attributes and node.parent.children.get(node.name) is node:
+            if (
+                node
+                and "expiration_time" in node.attributes
+                and node.parent.children.get(node.name) is node
+            ):
                 del node.parent.children[node.name]
 
 
@@ -141,7 +149,12 @@ class View:
         if snapshot := self._snapshot(node.id):
             return snapshot
         node = self.cypress.nodes[node.id]
-        changes = [change for each in self.lineage for node_id, change in each.changes if node_id == node.id]
+        changes = [
+            change
+            for each in self.lineage
+            for node_id, change in each.changes
+            if node_id == node.id
+        ]
         seen = node.clone() if changes else node
         for change in changes:
             change(seen)
@@ -152,7 +165,9 @@ class View:
         for child in node.children.values():
             yield from self.subtree(self.see(child))
 
-    def descend(self, path: Path, follow_last: bool = True, depth: int = 0) -> tuple[Node, list[str]]:
+    def descend(
+        self, path: Path, follow_last: bool = True, depth: int = 0
+    ) -> tuple[Node, list[str]]:
         """The deepest node on the path that exists, and the names left over."""
         node = self.see(self.cypress.root) if path.root == "/" else self._by_id(path.root[1:])
         for index, (name, follow) in enumerate(path.steps):
@@ -177,19 +192,28 @@ class View:
             self.transaction.held.append(self.cypress.nodes[node.id])
             return
         if self._snapshot(node.id):
-            raise YtError(f'Cannot take "{mode}" lock for node {node.path} since "snapshot" lock is already taken', 400)
+            raise YtError(
+                f'Cannot take "{mode}" lock for node {node.path} after a "snapshot" lock',
+                Code.OWN_LOCK_CONFLICT,
+            )
         lock = Lock(node.id, mode, key)
         for other in self.cypress.transactions.values():
             if other not in self.lineage and any(map(lock.conflicts_with, other.locks)):
                 raise YtError(
-                    f'Cannot take "{mode}" lock for node {node.path} since it is locked by concurrent '
-                    f"transaction {other.id}",
+                    f'Cannot take "{mode}" lock for node {node.path} since it is locked by '
+                    f"concurrent transaction {other.id}",
                     Code.LOCK_CONFLICT,
                 )
         if self.transaction:
             self.transaction.locks.add(lock)
 
-    def change(self, node: Node, change: Callable[[Node], Any], mode: str = "exclusive", key: str | None = None) -> None:
+    def change(
+        self,
+        node: Node,
+        change: Callable[[Node], Any],
+        mode: str = "exclusive",
+        key: str | None = None,
+    ) -> None:
         self.lock(node, mode, key)
         self.cypress.revision += 1
         revision, now = self.cypress.revision, time.time()
@@ -218,10 +242,14 @@ class View:
             raise YtError("Node / cannot be removed")
         for each in self.subtree(node):
             self.lock(each, "exclusive")
-        self.change(node.parent, lambda target: target.children.pop(node.name, None), "shared", node.name)
+        self.change(
+            node.parent, lambda target: target.children.pop(node.name, None), "shared", node.name
+        )
 
     def _snapshot(self, node_id: str) -> Node | None:
-        return next((each.snapshots[node_id] for each in self.lineage if node_id in each.snapshots), None)
+        return next(
+            (each.snapshots[node_id] for each in self.lineage if node_id in each.snapshots), None
+        )
 
     def _by_id(self, node_id: str) -> Node:
         node = self.cypress.nodes.get(node_id)
@@ -231,9 +259,13 @@ class View:
 
     def _is_attached(self, node: Node) -> bool:
         parent = node.parent
-        return not parent or (self.see(parent).children.get(node.name) is node and self._is_attached(parent))
+        return not parent or (
+            self.see(parent).children.get(node.name) is node and self._is_attached(parent)
+        )
 
 
 def missing_child(node: Node, name: str) -> YtError:
-    problem = f'has no child with key "{name}"' if node.type == "map_node" else "cannot have children"
+    problem = (
+        f'has no child with key "{name}"' if node.type == "map_node" else "cannot have children"
+    )
     return YtError(f"Node {node.path} {problem}", Code.NOT_FOUND)

@@ -5,6 +5,7 @@ import json
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import count, takewhile
 from typing import Any
 from urllib.parse import parse_qsl
@@ -15,7 +16,10 @@ from standins.ytsaurus.formats import Format, parse_yson, with_attributes
 
 MEDIA_TYPES = {
     "application/json": "json",
-    **{f"application/x-yt-yson-{style}": with_attributes("yson", {"format": style}) for style in ("binary", "text", "pretty")},
+    **{
+        f"application/x-yt-yson-{style}": with_attributes("yson", {"format": style})
+        for style in ("binary", "text", "pretty")
+    },
 }
 TEXT_YSON = MEDIA_TYPES["application/x-yt-yson-text"]
 WINDOW_BITS = {"gzip": 31, "deflate": 15}
@@ -50,17 +54,25 @@ def _header(request: Request, name: str) -> bytes | None:
     """A header's value, whether it came whole or as numbered parts of its base64."""
     if name in request.headers:
         return request.headers[name].encode("latin-1")
-    parts = (request.headers.get(f"{name}{index}") or request.headers.get(f"{name}-{index}") for index in count())
+    parts = (
+        request.headers.get(f"{name}{index}") or request.headers.get(f"{name}-{index}")
+        for index in count()
+    )
     try:
         return base64.b64decode("".join(takewhile(bool, parts)), validate=True) or None
     except ValueError:
         raise YtError(f"Header {name} is not valid base64") from None
 
 
+@lru_cache(maxsize=16)
+def _header_format(description: str) -> Format:
+    return Format(parse_yson(description.encode("latin-1")))
+
+
 class Envelope:
     def __init__(self, request: Request, takes: str, gives: str) -> None:
         self.request = request
-        self.header_format = Format(parse_yson(request.headers.get("x-yt-header-format", "json").encode("latin-1")))
+        self.header_format = _header_format(request.headers.get("x-yt-header-format", "json"))
         self.parameters: dict[str, Any] = {}
         for name in ("input", "output"):
             if value := _header(request, f"x-yt-{name}-format"):
@@ -81,9 +93,16 @@ class Envelope:
         self.output_format = self._format("output", "accept", gives)
         self.encoding = self._choose_encoding()
 
-    def reply(self, chunks: Iterable[bytes], parameters: dict[str, Any], may_frame: bool) -> Response:
-        """A failure while the chunks are produced ends the body normally, and goes in the trailers."""
-        response = Response(headers={"Content-Type": self.output_format.content_type, "Content-Encoding": self.encoding})
+    def reply(
+        self, chunks: Iterable[bytes], parameters: dict[str, Any], may_frame: bool
+    ) -> Response:
+        """A failure among the chunks ends the body normally, and goes in the trailers."""
+        response = Response(
+            headers={
+                "Content-Type": self.output_format.content_type,
+                "Content-Encoding": self.encoding,
+            }
+        )
         response.headers["Trailer"] = "X-YT-Error, X-YT-Response-Code, X-YT-Response-Message"
         if parameters:
             text = Format(TEXT_YSON) if self.header_format.name == "yson" else self.header_format
@@ -102,7 +121,9 @@ class Envelope:
         self.parameters.update(parameters)
 
     def _format(self, direction: str, header: str, data_type: str) -> Format:
-        default = MEDIA_TYPES.get(self.request.headers.get(header), TEXT_YSON if data_type == "tabular" else "json")
+        default = MEDIA_TYPES.get(
+            self.request.headers.get(header), TEXT_YSON if data_type == "tabular" else "json"
+        )
         return Format(self.parameters.get(f"{direction}_format", default))
 
     def _decompress(self) -> None:
@@ -125,7 +146,12 @@ class Envelope:
         for item in self.request.headers.get("accept-encoding", "identity").split(","):
             if (name := item.partition(";")[0].strip()) in ("identity", *WINDOW_BITS):
                 return name
-        raise HttpError(415, YtError("Could not determine feasible Content-Encoding given Accept-Encoding constraints"))
+        raise HttpError(
+            415,
+            YtError(
+                "Could not determine feasible Content-Encoding given Accept-Encoding constraints"
+            ),
+        )
 
 
 def _until_failure(chunks: Iterable[bytes], trailers: dict[str, str]) -> Iterator[bytes]:

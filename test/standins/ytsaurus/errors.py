@@ -6,6 +6,7 @@ from typing import Any
 
 class Code(IntEnum):
     GENERIC = 1
+    NO_SUCH_METHOD = 103
     UNAVAILABLE = 105
     INVALID_CREDENTIALS = 111
     SORT_ORDER_VIOLATION = 301
@@ -14,6 +15,7 @@ class Code(IntEnum):
     INVALID_SCHEMA = 314
     NAN_KEY = 325
     VALUE_TOO_LONG = 326
+    OWN_LOCK_CONFLICT = 400
     LOCK_CONFLICT = 402
     NOT_FOUND = 500
     ALREADY_EXISTS = 501
@@ -21,6 +23,7 @@ class Code(IntEnum):
     ROW_LOCK_CONFLICT = 1700
     NOT_MOUNTED = 1702
     INVALID_TABLET_STATE = 1706
+    STALE_MOUNT_REVISION = 1704
     INPUT_ROW_LIMIT = 1709
     OUTPUT_ROW_LIMIT = 1710
     EXPRESSION_DEPTH = 1711
@@ -31,7 +34,9 @@ class Code(IntEnum):
 
 
 class YtError(Exception):
-    def __init__(self, message: str, code: int = Code.GENERIC, inner: "YtError | None" = None) -> None:
+    def __init__(
+        self, message: str, code: int = Code.GENERIC, inner: "YtError | None" = None
+    ) -> None:
         super().__init__(message)
         self.message = message
         self.code = int(code)

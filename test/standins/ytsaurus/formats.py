@@ -32,10 +32,14 @@ def with_attributes(value: Any, attributes: dict[str, Any]) -> Any:
 
 def parse_yson(data: bytes, yson_type: str = "node") -> Any:
     try:
-        value = yt_yson_bindings.loads(data, yson_type=yson_type, always_create_attributes=False, encoding="latin-1")
+        value = yt_yson_bindings.loads(
+            data, yson_type=yson_type, always_create_attributes=False, encoding="latin-1"
+        )
         return value if yson_type == "node" else list(value)
     except yson.YsonError as error:
-        raise YtError("Error occurred while parsing YSON", inner=YtError(ascii(str(error)))) from None
+        raise YtError(
+            "Error occurred while parsing YSON", inner=YtError(ascii(str(error)))
+        ) from None
 
 
 def print_yson(value: Any, style: str = "text", yson_type: str = "node") -> bytes:
@@ -45,7 +49,9 @@ def print_yson(value: Any, style: str = "text", yson_type: str = "node") -> byte
 def _from_json(value: Any) -> Any:
     if isinstance(value, dict):
         if "$value" in value:
-            return with_attributes(_from_json(value["$value"]), _from_json(value.get("$attributes", {})))
+            return with_attributes(
+                _from_json(value["$value"]), _from_json(value.get("$attributes", {}))
+            )
         return {_from_json(name): _from_json(item) for name, item in value.items()}
     if isinstance(value, list):
         return [_from_json(item) for item in value]
@@ -76,7 +82,9 @@ def _parse_json(data: bytes) -> Any:
 
 def _print_json(value: Any) -> bytes:
     try:
-        return json.dumps(_to_json(value), ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+        return json.dumps(
+            _to_json(value), ensure_ascii=False, allow_nan=False, separators=(",", ":")
+        ).encode()
     except ValueError:
         raise YtError("Unexpected NaN or infinity during JSON writing") from None
 

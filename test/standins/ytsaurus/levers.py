@@ -13,7 +13,9 @@ from standins.ytsaurus.store import Store
 from standins.ytsaurus.values import NULL, as_bytes
 from standins.ytsaurus.ypath import parse_path
 
-FUNCTIONS = {function.__name__: function for function in (str, int, float, bool, chr, abs, min, max, round)}
+FUNCTIONS = {
+    function.__name__: function for function in (str, int, float, bool, chr, abs, min, max, round)
+}
 
 
 class Levers:
@@ -38,7 +40,9 @@ class Levers:
         self.cluster.denials.append((user, as_bytes(path), permission))
 
     def allow(self, user: str, path: str) -> None:
-        self.cluster.denials = [denial for denial in self.cluster.denials if denial[:2] != (user, as_bytes(path))]
+        self.cluster.denials = [
+            denial for denial in self.cluster.denials if denial[:2] != (user, as_bytes(path))
+        ]
 
     def flush(self, path: str) -> None:
         self._table(path).tablets.store.flushed_at = self.cluster.timestamp()
@@ -59,13 +63,17 @@ class Levers:
         generated = assemble(schema, cells)
         if width := len(schema.keys):
             generated.sort()
-            if tablets and any(earlier[:width] == later[:width] for earlier, later in pairwise(generated)):
+            if tablets and any(
+                earlier[:width] == later[:width] for earlier, later in pairwise(generated)
+            ):
                 raise ValueError("the keys repeat")
         if tablets:
             tablets.store = Store(generated)
             tablets.store.flushed_at = self.cluster.timestamp()
         else:
-            View(self.cluster.cypress, None).change(table, lambda target: setattr(target, "rows", generated))
+            View(self.cluster.cypress, None).change(
+                table, lambda target: setattr(target, "rows", generated)
+            )
 
     def _table(self, path: str) -> Node:
         return View(self.cluster.cypress, None).resolve(parse_path(as_bytes(path)))
@@ -79,9 +87,13 @@ class Levers:
 
 
 def _generate(expression: str, count: int) -> list[Any]:
-    """Anyone on this machine can reach the levers, so an expression may compute and do nothing else."""
+    """Anyone on this machine can reach the levers, so an expression may only compute."""
     for node in ast.walk(ast.parse(expression, mode="eval")):
-        if isinstance(node, ast.Attribute) or (isinstance(node, ast.Name) and node.id not in ("i", *FUNCTIONS)):
-            raise ValueError(f"an expression may use only i, operators, f-strings and {list(FUNCTIONS)}")  # noqa: TRY004
+        if isinstance(node, ast.Attribute) or (
+            isinstance(node, ast.Name) and node.id not in ("i", *FUNCTIONS)
+        ):
+            raise ValueError(
+                f"an expression may use only i, operators, f-strings and {list(FUNCTIONS)}"
+            )
     source = f"[NULL if (v := ({expression})) is None else v for i in range({count:d})]"
-    return eval(source, {"NULL": NULL, "__builtins__": {"range": range, **FUNCTIONS}})  # noqa: S307
+    return eval(source, {"NULL": NULL, "__builtins__": {"range": range, **FUNCTIONS}})

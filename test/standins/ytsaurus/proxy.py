@@ -37,7 +37,9 @@ class Proxy(Application):
 
     def injected_error(self, error: dict[str, Any]) -> Response:
         inner = {"code": 1, "message": "Injected failure", "attributes": {}} | error
-        return error_response(YtError("Error executing the command").tree() | {"inner_errors": [inner]})
+        return error_response(
+            YtError("Error executing the command").tree() | {"inner_errors": [inner]}
+        )
 
     def controls(self) -> dict[str, Callable[..., Any]]:
         return self.levers.by_name() | {
@@ -51,19 +53,28 @@ class Proxy(Application):
         self.role, self.down = self._original_role, False
         self.levers.reset()
 
-    def _change_settings(self, role: str | None = None, down: bool | None = None, **settings: Any) -> None:
+    def _change_settings(
+        self, role: str | None = None, down: bool | None = None, **settings: Any
+    ) -> None:
         self.role = role or self.role
         self.down = self.down if down is None else down
         self.levers.change_settings(settings)
 
     def _open_transactions(self) -> int:
         with self.cluster.lock:
-            return sum(not each.expired for each in (self.sticky | self.cluster.cypress.transactions).values())
+            return sum(
+                not each.expired
+                for each in (self.sticky | self.cluster.cypress.transactions).values()
+            )
 
     def _hosts(self, role: str) -> list[str]:
         if self.cluster.settings.hosts is not None:
             return self.cluster.settings.hosts.get(role, [])
-        return [peer.url.partition("//")[2] for peer in self.peers if peer.role == role and not peer.down]
+        return [
+            peer.url.partition("//")[2]
+            for peer in self.peers
+            if peer.role == role and not peer.down
+        ]
 
     def _route(self, request: Request) -> Response:
         path = request.path
@@ -77,14 +88,20 @@ class Proxy(Application):
             return json_response(["v4"])
         if path == API:
             described = ({"name": name, **command._asdict()} for name, command in COMMANDS.items())
-            return json_response([{key: value for key, value in each.items() if key != "run"} for each in described])
+            return json_response(
+                [{key: value for key, value in each.items() if key != "run"} for each in described]
+            )
         name = path.removeprefix(f"{API}/")
         if name not in COMMANDS:
             raise HttpError(404, YtError(f'Command "{name}" is not registered'))
         command = COMMANDS[name]
         request.note["command"] = name
         user = request.note["user"] = self._authenticate(request)
-        if command.is_heavy and self.role == "control" and "x-yt-suppress-redirect" not in request.headers:
+        if (
+            command.is_heavy
+            and self.role == "control"
+            and "x-yt-suppress-redirect" not in request.headers
+        ):
             return self._redirect(request, command)
         return self._execute(request, command, user)
 
@@ -97,17 +114,28 @@ class Proxy(Application):
 
     def _redirect(self, request: Request, command: Command) -> Response:
         if command.input_type != "null":
-            raise HttpError(503, YtError("Control proxy may not serve heavy requests with input data"))
+            raise HttpError(
+                503, YtError("Control proxy may not serve heavy requests with input data")
+            )
         if not (hosts := self._hosts("data")):
             raise HttpError(503, YtError("There are no data proxies available"))
-        return Response(307, headers={"Location": f"{self.url.partition('//')[0]}//{hosts[0]}{request.target}"})
+        return Response(
+            307, headers={"Location": f"{self.url.partition('//')[0]}//{hosts[0]}{request.target}"}
+        )
 
     def _execute(self, request: Request, command: Command, user: str) -> Response:
         envelope = Envelope(request, command.input_type, command.output_type)
         output = envelope.output_format
         request.note["parameters"] = envelope.parameters
         call = Call(
-            self.cluster, self.sticky, user, envelope.parameters, envelope.body, envelope.input_format, output, request.note
+            self.cluster,
+            self.sticky,
+            user,
+            envelope.parameters,
+            envelope.body,
+            envelope.input_format,
+            output,
+            request.note,
         )
         with self.cluster.lock:
             self.cluster.cypress.expire()
@@ -120,7 +148,7 @@ class Proxy(Application):
 
 
 def _run_once(command: Command, call: Call) -> Any:
-    """The master keeps its replies to mutations; heavy commands and tablet transactions never reach it."""
+    """The master keeps its replies; heavy commands and tablet transactions never reach it."""
     mutation_id = call.get("mutation_id", str, None)
     on_tablets = call.transaction_id in call.sticky or call.parameters.get("type") == "tablet"
     if not mutation_id or not command.is_volatile or command.is_heavy or on_tablets:

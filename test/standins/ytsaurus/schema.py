@@ -41,7 +41,9 @@ class Column:
 
 
 class Schema:
-    def __init__(self, columns: list[Column], strict: bool = True, unique_keys: bool = False) -> None:
+    def __init__(
+        self, columns: list[Column], strict: bool = True, unique_keys: bool = False
+    ) -> None:
         self.columns = columns
         self.strict = strict
         self.unique_keys = unique_keys
@@ -50,7 +52,9 @@ class Schema:
         self.keys = [column for column in columns if column.is_key]
         # By position: the function of a row that gives the value, and the positions that it reads.
         self.computed: dict[int, tuple[Callable[[Any], Any], set[int]]] = {
-            position: compile_computed_column(column.options["expression"], column.type.kind, self.kinds)
+            position: compile_computed_column(
+                column.options["expression"], column.type.kind, self.kinds
+            )
             for position, column in enumerate(columns)
             if column.is_computed
         }
@@ -61,7 +65,10 @@ class Schema:
 
     def with_row_address(self) -> "Schema":
         """An ordered table's schema as queries see it."""
-        address = [Column(name, Type("int64"), {"sort_order": "ascending"}) for name in ("$tablet_index", "$row_index")]
+        address = [
+            Column(name, Type("int64"), {"sort_order": "ascending"})
+            for name in ("$tablet_index", "$row_index")
+        ]
         return Schema(address + self.columns)
 
 
@@ -72,7 +79,9 @@ def parse_schema(description: Any, dynamic: bool) -> Schema:
         columns = [_parse_column(column) for column in description]
         attributes = attributes_of(description)
         sorted_dynamic = dynamic and any(column.is_key for column in columns)
-        schema = Schema(columns, attributes.get("strict", True), attributes.get("unique_keys", sorted_dynamic))
+        schema = Schema(
+            columns, attributes.get("strict", True), attributes.get("unique_keys", sorted_dynamic)
+        )
         _check_schema(schema)
         if dynamic:
             _check_dynamic_schema(schema)
@@ -84,7 +93,9 @@ def parse_schema(description: Any, dynamic: bool) -> Schema:
 def _parse_column(description: Any) -> Column:
     if not isinstance(description, dict) or not isinstance(description.get("name"), str):
         raise YtError("Missing required parameter /name")
-    options = {name: description[name] for name in COLUMN_OPTIONS if description.get(name) is not None}
+    options = {
+        name: description[name] for name in COLUMN_OPTIONS if description.get(name) is not None
+    }
     try:
         column = Column(description["name"], _parse_column_type(description), options)
         _check_column(column)
@@ -113,7 +124,9 @@ def _check_column(column: Column) -> None:
     if column.type.name == "yson":
         raise YtError('Column of type "any" cannot be "required"')
     if column.options.get("sort_order", "ascending") != "ascending":
-        raise YtError(f'Sort order "{column.options["sort_order"]}" is not available in this context')
+        raise YtError(
+            f'Sort order "{column.options["sort_order"]}" is not available in this context'
+        )
     if column.is_key and column.type.kind in ("any", "composite"):
         raise Unsupported("keys of type any or of composite types")
     if column.is_computed and not column.is_key:
@@ -123,8 +136,13 @@ def _check_column(column: Column) -> None:
     if aggregate := column.options.get("aggregate"):
         if column.is_key:
             raise YtError("Key column cannot be aggregated")
-        if aggregate not in ("sum", "min", "max", "first") or column.type.kind not in AGGREGATES[aggregate].kinds:
-            raise YtError(f'Aggregate function "{aggregate}" is unknown or does not suit the column')
+        if (
+            aggregate not in ("sum", "min", "max", "first")
+            or column.type.kind not in AGGREGATES[aggregate].kinds
+        ):
+            raise YtError(
+                f'Aggregate function "{aggregate}" is unknown or does not suit the column'
+            )
 
 
 def _check_schema(schema: Schema) -> None:
@@ -147,4 +165,6 @@ def _check_dynamic_schema(schema: Schema) -> None:
     if len(schema.keys) == len(schema.columns):
         raise YtError("There must be at least one non-key column")
     if len(schema.columns) > MAX_COLUMNS or len(schema.keys) > MAX_KEY_COLUMNS:
-        raise YtError(f"Too many columns: the limits are {MAX_COLUMNS}, and {MAX_KEY_COLUMNS} in the key")
+        raise YtError(
+            f"Too many columns: the limits are {MAX_COLUMNS}, and {MAX_KEY_COLUMNS} in the key"
+        )

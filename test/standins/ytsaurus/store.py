@@ -2,12 +2,12 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from functools import lru_cache
 
 from standins.ytsaurus.values import Row
 
 Changes = dict[Row, Row | None]  # by key: the row, or None for no row
 FEW_CHANGES = 32
+KEPT_SNAPSHOTS = 3
 
 
 def find(rows: list[Row], key: Row) -> Row | None:
@@ -47,7 +47,7 @@ class Store:
         self._original_count = len(rows)
         self._timestamps: list[int] = []
         self._undo: list[Changes] = []
-        self._rows_before = lru_cache(maxsize=3)(self._rebuild)
+        self._snapshots: dict[int, list[Row]] = {}  # by the number of commits that they show
 
     def commit(self, timestamp: int, changes: Changes) -> None:
         self._undo.append(_apply(self.rows, changes))
@@ -56,7 +56,13 @@ class Store:
     def at(self, timestamp: int | None) -> list[Row]:
         """The rows at a moment, or the latest. The next commit may change the list."""
         seen = len(self._undo) if timestamp is None else bisect_right(self._timestamps, timestamp)
-        return self.rows if seen == len(self._undo) else self._rows_before(seen)
+        if seen == len(self._undo):
+            return self.rows
+        if seen not in self._snapshots:
+            if len(self._snapshots) == KEPT_SNAPSHOTS:
+                del self._snapshots[next(iter(self._snapshots))]
+            self._snapshots[seen] = self._rebuild(seen)
+        return self._snapshots[seen]
 
     def written_since(self, timestamp: int, keys: Iterable[Row]) -> Row | None:
         later = self._undo[bisect_right(self._timestamps, timestamp) :]
@@ -65,7 +71,9 @@ class Store:
     @property
     def chunk_row_count(self) -> int:
         """Misses what is not flushed, and counts old versions."""
-        return self._original_count + sum(map(len, self._undo[: bisect_right(self._timestamps, self.flushed_at)]))
+        return self._original_count + sum(
+            map(len, self._undo[: bisect_right(self._timestamps, self.flushed_at)])
+        )
 
     def _rebuild(self, commit: int) -> list[Row]:
         changes: Changes = {}

@@ -1,4 +1,4 @@
-"""Tablet transactions: writes wait in the proxy, and most of what is wrong with them shows at commit."""
+"""Tablet transactions: writes wait in the proxy, and most of their faults show at commit."""
 
 import random
 import time
@@ -60,10 +60,13 @@ class TabletTransaction(Lease):
     def _check_limits(self) -> None:
         settings = self.cluster.settings
         if self.writes and time.monotonic() - self.started > settings.transaction_age:
-            raise YtError(f"Transaction is older than the limit of {settings.transaction_age} seconds")
+            raise YtError(
+                f"Transaction is older than the limit of {settings.transaction_age} seconds"
+            )
         if sum(write.batch.count for write in self.writes) > settings.rows_in_transaction:
             raise YtError(
-                f"Transaction affects too many rows: the limit is {settings.rows_in_transaction}", Code.TOO_MANY_ROWS
+                f"Transaction affects too many rows: the limit is {settings.rows_in_transaction}",
+                Code.TOO_MANY_ROWS,
             )
 
     def _check_table(self, write: Write) -> None:
@@ -72,15 +75,24 @@ class TabletTransaction(Lease):
         self.cluster.authorize(write.user, table, "write")
         table.tablets.require_mounted(table.path, writing=True)
         if table.schema is not write.batch.schema:
-            raise YtError(f"The schema of {table.path} has changed", 1707)
+            raise YtError(f"The schema of {table.path} has changed", Code.STALE_MOUNT_REVISION)
         if table.attributes["atomicity"] != self.atomicity:
-            raise YtError(f'Invalid atomicity mode: "{self.atomicity}" instead of "{table.attributes["atomicity"]}"')
-        if table.type == "replicated_table" and write.require_sync_replica and not table.tablets.has_sync_replica:
+            raise YtError(f'Invalid atomicity mode: "{self.atomicity}" is not that of {table.path}')
+        if (
+            table.type == "replicated_table"
+            and write.require_sync_replica
+            and not table.tablets.has_sync_replica
+        ):
             raise YtError(f"Table {table.path} has no synchronous replicas", Code.NO_SYNC_REPLICAS)
 
     def _check_conflicts(self, table: Node, changes: Changes) -> None:
-        if self.atomicity == "full" and (key := table.tablets.store.written_since(self.start_timestamp, changes.keys())):
-            raise YtError(f"Row lock conflict due to concurrent write of {key!a} in {table.path}", Code.ROW_LOCK_CONFLICT)
+        if self.atomicity == "full" and (
+            key := table.tablets.store.written_since(self.start_timestamp, changes.keys())
+        ):
+            raise YtError(
+                f"Row lock conflict due to concurrent write of {key!a} in {table.path}",
+                Code.ROW_LOCK_CONFLICT,
+            )
 
 
 def _merge(write: Write, changes: Changes) -> None:
@@ -92,12 +104,17 @@ def _merge(write: Write, changes: Changes) -> None:
     elif not write.update and not write.aggregate:
         changes |= {row[:width]: row for row in rows}
     else:
-        aggregates = [column.options.get("aggregate") if write.aggregate else None for column in schema.columns]
+        aggregates = [
+            column.options.get("aggregate") if write.aggregate else None
+            for column in schema.columns
+        ]
         kinds = list(schema.kinds.values())
         for row in rows:
             key = row[:width]
             old = changes[key] if key in changes else find(write.table.tablets.store.rows, key)
-            changes[key] = tuple(map(_merge_cell, old or (NULL,) * len(row), row, aggregates, kinds))
+            changes[key] = tuple(
+                map(_merge_cell, old or (NULL,) * len(row), row, aggregates, kinds)
+            )
 
 
 def _merge_cell(old: Any, new: Any, aggregate: str | None, kind: str) -> Any:
@@ -112,14 +129,18 @@ def _route(write: Write) -> list[int]:
     tablets = [anywhere if index is None else index for index in write.tablet_indexes]
     for index in set(tablets):
         if type(index) is not int or not 0 <= index < count:
-            raise YtError(f"Invalid tablet index: actual {index}, expected in range [0, {count - 1}]")
+            raise YtError(
+                f"Invalid tablet index: actual {index}, expected in range [0, {count - 1}]"
+            )
     return tablets
 
 
-def _append(table: Node, tablets: list[int], rows: list[Row], timestamp: int, changes: Changes) -> None:
+def _append(
+    table: Node, tablets: list[int], rows: list[Row], timestamp: int, changes: Changes
+) -> None:
     if "$timestamp" in table.schema.names:
         position = table.schema.names.index("$timestamp")
         rows = [(*row[:position], timestamp, *row[position + 1 :]) for row in rows]
-    for tablet, row in zip(tablets, rows):
+    for tablet, row in zip(tablets, rows, strict=False):
         address = (tablet, table.tablets.next_row_index(tablet))
         changes[address] = address + row

@@ -50,16 +50,22 @@ class Tablets:
     def require_mounted(self, path: str, writing: bool) -> None:
         for index, state in enumerate(self.states()):
             if state != "mounted" and (writing or state not in ("frozen", "freezing")):
-                raise YtError(f'Tablet {index} of table {path} is in "{state}" state', Code.NOT_MOUNTED)
+                raise YtError(
+                    f'Tablet {index} of table {path} is in "{state}" state', Code.NOT_MOUNTED
+                )
 
     def require_unmounted(self, action: str) -> None:
         if self.state != "unmounted":
-            raise YtError(f"Cannot {action} since not all tablets are unmounted", Code.INVALID_TABLET_STATE)
+            raise YtError(
+                f"Cannot {action} since not all tablets are unmounted", Code.INVALID_TABLET_STATE
+            )
 
     def next_row_index(self, tablet: int) -> int:
         if tablet not in self._next_rows:
             rows = self.store.rows
-            self._next_rows[tablet] = bisect_left(rows, (tablet, TOP)) - bisect_left(rows, (tablet,))
+            self._next_rows[tablet] = bisect_left(rows, (tablet, TOP)) - bisect_left(
+                rows, (tablet,)
+            )
         self._next_rows[tablet] += 1
         return self._next_rows[tablet] - 1
 
@@ -68,7 +74,9 @@ class Tablets:
         if (pivot_keys is None) == (count is None):
             raise YtError('Must specify either "pivot_keys" or "tablet_count", and not both')
         if not 0 < (len(pivot_keys) if count is None else count) <= MAX_TABLETS:
-            raise YtError(f"Tablet count must be positive and cannot exceed the limit of {MAX_TABLETS}")
+            raise YtError(
+                f"Tablet count must be positive and cannot exceed the limit of {MAX_TABLETS}"
+            )
         if not self.sorted:
             if pivot_keys is not None or uniform:
                 raise YtError("Table is ordered; must provide tablet count")
@@ -92,7 +100,10 @@ class Tablets:
         if not first.startswith(("int", "uint")) or first.startswith("interval"):
             raise YtError("First key column type must be integral for a uniform reshard")
         _, lowest, highest = INTEGERS[first]
-        return [(), *((lowest + (highest - lowest + 1) * index // count,) for index in range(1, count))]
+        return [
+            (),
+            *((lowest + (highest - lowest + 1) * index // count,) for index in range(1, count)),
+        ]
 
     def _pivots_from_data(self, count: int) -> list[Row]:
         """An empty table stays in one tablet, however many are asked for."""

@@ -97,7 +97,7 @@ def _scalars(text: str) -> list[Any]:
 def _parse_range(text: str) -> dict[str, Any]:
     limits = _split(text, ":")
     names = ("exact",) if len(limits) == 1 else ("lower_limit", "upper_limit")
-    return {name: _parse_limit(limit) for name, limit in zip(names, limits) if limit}
+    return {name: _parse_limit(limit) for name, limit in zip(names, limits, strict=False) if limit}
 
 
 def _parse_limit(text: str) -> dict[str, Any]:

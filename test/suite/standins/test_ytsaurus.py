@@ -7,19 +7,16 @@ import itertools
 import json
 import random
 import struct
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from yt import yson
 from yt.common import YtError
 from yt.wrapper import TablePath
 
-import standins
-from standins.ytsaurus.client import official_client
 from standins.ytsaurus.control import YtsaurusControl
+from support.cypress import official_client
+from support.standin import PrivateStandIn
 
 TOKEN = "secret"
 KEY = {"name": "k", "type": "int64", "sort_order": "ascending"}
@@ -39,10 +36,8 @@ class Refused(Exception):
 
 @pytest.fixture(scope="module")
 def url():
-    command = [sys.executable, "-m", "standins.ytsaurus", "--port", "0", "--token", TOKEN, "--token", "other=alice"]
-    with subprocess.Popen(command, cwd=Path(standins.__file__).parents[1], stdout=subprocess.PIPE, text=True) as process:
-        yield process.stdout.readline().strip()
-        process.kill()
+    with PrivateStandIn("ytsaurus", "--token", TOKEN, "--token", "other=alice") as standin:
+        yield standin.url
 
 
 @pytest.fixture
@@ -83,7 +78,13 @@ def call(control, command, rows=None, **parameters):
 
 def new_table(control, schema=PAIRS, rows=None, dynamic=True, **attributes):
     path = f"//tmp/t{next(names)}"
-    call(control, "create", type="table", path=path, attributes={"schema": schema, "dynamic": dynamic, **attributes})
+    call(
+        control,
+        "create",
+        type="table",
+        path=path,
+        attributes={"schema": schema, "dynamic": dynamic, **attributes},
+    )
     if dynamic:
         call(control, "mount_table", path=path)
     if rows:
@@ -96,7 +97,9 @@ def select(control, query, **parameters):
 
 
 def begin(control, **parameters):
-    return dict(call(control, "start_transaction", **{"type": "tablet", "sticky": True} | parameters)[0])
+    return dict(
+        call(control, "start_transaction", **{"type": "tablet", "sticky": True} | parameters)[0]
+    )
 
 
 def test_official_client_manages_cypress(client):
@@ -105,9 +108,14 @@ def test_official_client_manages_cypress(client):
     client.link(r"//home/a\/b", "//home/link")
     assert sorted(client.list("//home")) == ["a/b", "link", "number"]
     assert client.get("//home/link/c d/@note/x") == 1
-    assert (client.get("//home/link/@type"), client.get("//home/link&/@type")) == ("map_node", "link")
+    assert (client.get("//home/link/@type"), client.get("//home/link&/@type")) == (
+        "map_node",
+        "link",
+    )
     assert client.get(f"#{client.get('//home/number/@id')}") == 5
-    assert client.list("//home/link", attributes=["type", "absent"])[0].attributes == {"type": "map_node"}
+    assert client.list("//home/link", attributes=["type", "absent"])[0].attributes == {
+        "type": "map_node"
+    }
     assert not client.exists("//home/number/@absent")
     with pytest.raises(YtError, match="non-empty"):
         client.remove(r"//home/a\/b")
@@ -120,7 +128,12 @@ def test_official_client_manages_cypress(client):
 
 def test_official_client_uses_sorted_tables(client, control):
     control.settings(mount_delay=0.05)
-    hashed = {"name": "h", "type": "uint64", "sort_order": "ascending", "expression": "farm_hash(k)"}
+    hashed = {
+        "name": "h",
+        "type": "uint64",
+        "sort_order": "ascending",
+        "expression": "farm_hash(k)",
+    }
     total = {"name": "n", "type": "int64", "aggregate": "sum"}
     path = "//tmp/sorted"
     client.create("table", path, attributes={"dynamic": True, "schema": [hashed, *PAIRS, total]})
@@ -130,15 +143,21 @@ def test_official_client_uses_sorted_tables(client, control):
     client.insert_rows(path, [{"k": k, "v": f"é{k}", "n": k} for k in range(100)])
     client.insert_rows(path, [{"k": 7, "n": 10}], update=True, aggregate=True)
     client.delete_rows(path, [{"k": 8}, {"k": 1000}])
-    found = client.lookup_rows(path, [{"k": 8}, {"k": 7}], column_names=["v", "n"], keep_missing_rows=True)
+    found = client.lookup_rows(
+        path, [{"k": 8}, {"k": 7}], column_names=["v", "n"], keep_missing_rows=True
+    )
     assert [row or None for row in found] == [None, {"v": "é7", "n": 17}]
-    assert list(client.select_rows(f"v from [{path}] where k = 9", input_row_limit=1)) == [{"v": "é9"}]
+    assert list(client.select_rows(f"v from [{path}] where k = 9", input_row_limit=1)) == [
+        {"v": "é9"}
+    ]
     assert list(client.read_table(path)) == []
     client.unmount_table(path, sync=True)
     assert len(list(client.read_table(path))) == 99
     client.alter_table(path, schema=[hashed, *PAIRS, total, {"name": "more", "type": "double"}])
     client.mount_table(path, sync=True)
-    assert list(client.lookup_rows(path, [{"k": 7}], column_names=["n", "more"])) == [{"n": 17, "more": None}]
+    assert list(client.lookup_rows(path, [{"k": 7}], column_names=["n", "more"])) == [
+        {"n": 17, "more": None}
+    ]
 
 
 def test_official_client_uses_static_tables(client, control):
@@ -147,10 +166,16 @@ def test_official_client_uses_static_tables(client, control):
     client.write_table(TablePath(path, append=True), [{"k": 9}])
     assert client.get(f"{path}/@row_count") == 6
     assert list(client.read_table(f"{path}{{k}}[#1:#3,4:]")) == [{"k": k} for k in (1, 2, 4, 9)]
-    assert list(client.read_table(TablePath(path, exact_key=[9]), format="json")) == [{"k": 9, "v": None}]
-    parts = call(control, "partition_tables", paths=[path], data_weight_per_partition=25)[0]["partitions"]
+    assert list(client.read_table(TablePath(path, exact_key=[9]), format="json")) == [
+        {"k": 9, "v": None}
+    ]
+    parts = call(control, "partition_tables", paths=[path], data_weight_per_partition=25)[0][
+        "partitions"
+    ]
     assert len(parts) > 1
-    assert sum(len(call(control, "read_table", path=part["table_ranges"][0])) for part in parts) == 6
+    assert (
+        sum(len(call(control, "read_table", path=part["table_ranges"][0])) for part in parts) == 6
+    )
     with pytest.raises(YtError, match="Sort order violation"):
         client.write_table(TablePath(path, append=True), [{"k": 0}])
     client.write_table("//tmp/schemaless", [{"a": 1}, {"b": [2]}])
@@ -159,7 +184,9 @@ def test_official_client_uses_static_tables(client, control):
 
 def test_ordered_tables_append_by_tablet(client, control):
     path = new_table(control, PAIRS[1:], tablet_count=2, enable_dynamic_store_read=True)
-    client.insert_rows(path, [{"$tablet_index": index % 2, "v": value} for index, value in enumerate("abc")])
+    client.insert_rows(
+        path, [{"$tablet_index": index % 2, "v": value} for index, value in enumerate("abc")]
+    )
     query = f"* from [{path}] where ([$tablet_index], [$row_index]) > (0, 0) limit 5"
     assert select(control, query) == [(0, 1, "c"), (1, 0, "b")]
     assert [row["v"] for row in client.read_table(path)] == ["a", "c", "b"]
@@ -200,7 +227,9 @@ def test_tablet_transactions_are_sticky_and_conflict(control):
         call(control, "commit_transaction", **first)
 
 
-@pytest.mark.parametrize(("rows", "error"), [([{"k": 1}, {"k": 2}, {"k": 3}], "<1717>"), ([{"k": 1}, {"v": 5}], "<307>")])
+@pytest.mark.parametrize(
+    ("rows", "error"), [([{"k": 1}, {"k": 2}, {"k": 3}], "<1717>"), ([{"k": 1}, {"v": 5}], "<307>")]
+)
 def test_limits_and_validation_strike_at_commit(control, rows, error):
     control.settings(rows_in_transaction=2)
     path, transaction = new_table(control), begin(control)
@@ -305,8 +334,17 @@ def test_bad_schemas_are_refused(control, schema):
 
 @pytest.fixture
 def numbers(control):
-    schema = [*PAIRS, {"name": "u", "type": "uint64"}, {"name": "d", "type": "double"}, {"name": "b", "type": "boolean"}]
-    rows = [{"k": None}, {"k": 1, "v": "é%", "u": 1, "d": 0.5, "b": True}, {"k": 2, "v": "ab", "u": 1, "d": float("nan")}]
+    schema = [
+        *PAIRS,
+        {"name": "u", "type": "uint64"},
+        {"name": "d", "type": "double"},
+        {"name": "b", "type": "boolean"},
+    ]
+    rows = [
+        {"k": None},
+        {"k": 1, "v": "é%", "u": 1, "d": 0.5, "b": True},
+        {"k": 2, "v": "ab", "u": 1, "d": float("nan")},
+    ]
     return new_table(control, schema, rows)
 
 
@@ -320,16 +358,27 @@ def numbers(control):
         ("k from T where v like '_\\\\%' and is_prefix('\\xC3', v)", [(1,)]),
         ("k from T where if(is_nan(d), false, d > 0)", [(1,)]),
         ("k from T where (k, v) in {keys}", [(2,)]),
-        ("k + 9223372036854775807, u - 2, -7 / 2, -7 % 2 from T where k = 1", [(-(1 << 63), (1 << 64) - 1, -3, -1)]),
+        (
+            "k + 9223372036854775807, u - 2, -7 / 2, -7 % 2 from T where k = 1",
+            [(-(1 << 63), (1 << 64) - 1, -3, -1)],
+        ),
         ("-k as k from T where k = -2", [(-2,)]),
         ("k from T order by u desc, v offset 1 limit 2", [(1,), (None,)]),
         ("u, sum(1) as n, min(v), avg(k) from T group by u having n > 1", [(1, 2, "ab", 1.5)]),
         ("sum(1) from T where k > 5 group by 1", []),
-        ("case when k = 1 then 'one' else v end from T where k between 1 and 2", [("one",), ("ab",)]),
+        (
+            "case when k = 1 then 'one' else v end from T where k between 1 and 2",
+            [("one",), ("ab",)],
+        ),
     ],
 )
 def test_queries(control, numbers, query, expected):
-    assert select(control, query.replace("T", f"[{numbers}]"), placeholder_values={"keys": [[2, "ab"]]}) == expected
+    assert (
+        select(
+            control, query.replace("T", f"[{numbers}]"), placeholder_values={"keys": [[2, "ab"]]}
+        )
+        == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -372,14 +421,25 @@ def test_pruning_never_changes_an_answer(control):
     rows = [{"k": k, "j": j, "kk": k, "jj": j} for k in values for j in values]
     plain = [{"name": name, "type": "int64"} for name in ("kk", "jj")]
     hashed = KEY | {"name": "h", "type": "uint64", "expression": "farm_hash(k) % 2"}
-    paths = [new_table(control, [*prefix, KEY, KEY | {"name": "j"}, *plain], rows) for prefix in ([], [hashed])]
+    paths = [
+        new_table(control, [*prefix, KEY, KEY | {"name": "j"}, *plain], rows)
+        for prefix in ([], [hashed])
+    ]
 
     def predicate(depth):
         if depth:
-            return generator.choice(("({} and {})", "({} or {})", "(not {})")).format(predicate(depth - 1), predicate(depth - 1))
+            return generator.choice(("({} and {})", "({} or {})", "(not {})")).format(
+                predicate(depth - 1), predicate(depth - 1)
+            )
         a, b = (generator.choice(("null", "0", "1", "2", "3")) for _ in range(2))
         op = generator.choice(("=", "!=", "<", "<=", ">", ">="))
-        forms = (f"K {op} {a}", f"{a} {op} J", f"(K, J) {op} ({a}, {b})", f"K in ({a}, {b})", f"(J, K) in (({a}, {b}))")
+        forms = (
+            f"K {op} {a}",
+            f"{a} {op} J",
+            f"(K, J) {op} ({a}, {b})",
+            f"K in ({a}, {b})",
+            f"(J, K) in (({a}, {b}))",
+        )
         return generator.choice(forms)
 
     for _ in range(150):
@@ -402,14 +462,21 @@ def test_a_control_proxy_turns_heavy_commands_away(control):
     path, front = new_table(control, dynamic=False), control.add_proxy("control")
     assert json.load(send(front, "/hosts")) == [control.url.removeprefix("http://")]
     redirect = send(front, f"/api/v4/read_table?path={path}")
-    assert (redirect.status, redirect.headers["Location"]) == (307, f"{control.url}/api/v4/read_table?path={path}")
+    assert (redirect.status, redirect.headers["Location"]) == (
+        307,
+        f"{control.url}/api/v4/read_table?path={path}",
+    )
     assert send(front, f"/api/v4/write_table?path={path}", b"{k=1}", "PUT").status == 503
     assert send(front, f"/api/v4/read_table?path={path}", X_YT_Suppress_Redirect="1").status == 200
 
 
 def test_split_headers_framing_and_compression(control):
     encoded = base64.b64encode(b'{"path": "//tmp/@type"}').decode()
-    headers = {"X_YT_Parameters0": encoded[:5], "X_YT_Parameters1": encoded[5:], "X_YT_Accept_Framing": "1"}
+    headers = {
+        "X_YT_Parameters0": encoded[:5],
+        "X_YT_Parameters1": encoded[5:],
+        "X_YT_Accept_Framing": "1",
+    }
     reply = send(control, "/api/v4/get", Accept_Encoding="gzip", **headers)
     body = b'{"value":"map_node"}'
     assert gzip.decompress(reply.read()) == b"\x02\x01" + struct.pack("<I", len(body)) + body
@@ -423,7 +490,10 @@ def test_a_lost_reply_is_kept_for_a_retry(control):
         call(control, "create", **create)
     with pytest.raises(Refused, match="not marked"):
         call(control, "create", **create)
-    assert call(control, "create", retry=True, **create)[0]["node_id"] == call(control, "get", path="//tmp/once/@id")[0]["value"]
+    assert (
+        call(control, "create", retry=True, **create)[0]["node_id"]
+        == call(control, "get", path="//tmp/once/@id")[0]["value"]
+    )
 
 
 def test_injected_errors_reach_the_official_client(client, control):
@@ -437,7 +507,10 @@ def test_injected_errors_reach_the_official_client(client, control):
     with pytest.raises(YtError) as refusal:
         list(client.lookup_rows(path, [{"k": 1}]))
     assert refusal.value.contains_code(1702)
-    assert [(each["fault"], each.get("rows")) for each in control.commands("select_rows")] == [(None, 10), ("error", None)]
+    assert [(each["fault"], each.get("rows")) for each in control.commands("select_rows")] == [
+        (None, 10),
+        ("error", None),
+    ]
 
 
 @pytest.mark.parametrize("action", ["reset", "close", "garbage"])
@@ -459,3 +532,19 @@ def test_stalls_are_counted_and_released(control):
         control.clear_faults()
         assert [future.result().status for future in waiting] == [200, 200]
     assert control.counts()["peak_in_flight"] == 3
+
+
+def test_idle_connections_can_be_closed(control):
+    connection = http.client.HTTPConnection(control.url.removeprefix("http://"))
+    for _ in range(2):
+        connection.request("GET", "/ping")
+        connection.getresponse().read()
+    assert control.counts()["connections"] == 1
+    control.close_idle()
+    assert connection.sock.recv(1) == b""
+
+
+def test_tls():
+    with PrivateStandIn("ytsaurus", "--token", TOKEN, tls=True) as standin:
+        assert official_client(standin.url, TOKEN).get("//tmp/@type") == "map_node"
+        assert standin.control.requests("/get")[0]["user"] == "root"

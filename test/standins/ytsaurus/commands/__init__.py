@@ -3,4 +3,13 @@
 from standins.ytsaurus.commands import dynamic_rows, nodes, static_rows, tables, transactions
 from standins.ytsaurus.commands.call import COMMANDS, Call, Command
 
-__all__ = ["COMMANDS", "Call", "Command", "dynamic_rows", "nodes", "static_rows", "tables", "transactions"]
+__all__ = [
+    "COMMANDS",
+    "Call",
+    "Command",
+    "dynamic_rows",
+    "nodes",
+    "static_rows",
+    "tables",
+    "transactions",
+]

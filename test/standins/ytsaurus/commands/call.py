@@ -70,8 +70,8 @@ class Call:
         transaction = self.sticky.get(self.transaction_id)
         if not transaction or transaction.expired:
             raise YtError(
-                f"Sticky transaction {self.transaction_id} is not found, this usually means that you use "
-                "tablet transactions within HTTP API; consider using RPC API instead",
+                f"Sticky transaction {self.transaction_id} is not found, this usually means that "
+                "you use tablet transactions within HTTP API; consider using RPC API instead",
                 Code.NO_SUCH_TRANSACTION,
             )
         transaction.renew()
@@ -100,7 +100,7 @@ class Call:
 
 
 class Command(NamedTuple):
-    """Tabular output is an iterable of lists of rows, which may be consumed outside the cluster's lock."""
+    """Tabular output is an iterable of lists of rows, consumed outside the cluster's lock."""
 
     run: Callable[[Call], Any]
     input_type: str
@@ -113,7 +113,11 @@ COMMANDS: dict[str, Command] = {}
 
 
 def command(
-    name: str, takes: str = "null", gives: str = "structured", mutates: bool = False, heavy: bool = False
+    name: str,
+    takes: str = "null",
+    gives: str = "structured",
+    mutates: bool = False,
+    heavy: bool = False,
 ) -> Callable[[Callable[[Call], Any]], Callable[[Call], Any]]:
     def register(run: Callable[[Call], Any]) -> Callable[[Call], Any]:
         COMMANDS[name] = Command(run, takes, gives, mutates, heavy)

@@ -45,7 +45,9 @@ def _keys(call: Call, table: Node) -> Batch:
     if not table.tablets.sorted:
         raise YtError(f"Table {table.path} is not sorted")
     maps = call.input_rows()
-    refuse_unknown_columns(maps, {column.name for column in table.schema.keys if not column.is_computed})
+    refuse_unknown_columns(
+        maps, {column.name for column in table.schema.keys if not column.is_computed}
+    )
     return Batch(table.schema, maps, keys_only=True)
 
 
@@ -54,7 +56,9 @@ def lookup_rows(call: Call) -> Any:
     table = _whole_table(call)
     keys = _keys(call, table).rows()
     if len(keys) > call.cluster.settings.keys_in_lookup:
-        raise YtError(f"Too many rows in rowset: the limit is {call.cluster.settings.keys_in_lookup}")
+        raise YtError(
+            f"Too many rows in rowset: the limit is {call.cluster.settings.keys_in_lookup}"
+        )
     names = call.get("column_names", list, table.schema.names)
     for name in set(names) - table.schema.kinds.keys():
         raise YtError(f'No such column "{name}"')
@@ -112,7 +116,18 @@ def insert_rows(call: Call) -> None:
     refuse_unknown_columns(maps, known)
     entities = call.input_format.options.get("enable_null_to_yson_entity_conversion", True)
     batch = Batch(table.schema, maps, update=update, keep_entities=entities)
-    _submit(call, Write(table, batch, call.user, False, update, call.flag("aggregate"), tablet_indexes=tablet_indexes))
+    _submit(
+        call,
+        Write(
+            table,
+            batch,
+            call.user,
+            False,
+            update,
+            call.flag("aggregate"),
+            tablet_indexes=tablet_indexes,
+        ),
+    )
 
 
 @command("delete_rows", takes="tabular", mutates=True, heavy=True)

@@ -30,7 +30,9 @@ def _result(call: Call, value: Any) -> Any:
 
 def _requested_attributes(call: Call) -> list[str] | None:
     requested = call.parameters.get("attributes")
-    return requested.get("keys") if isinstance(requested, dict) else call.get("attributes", list, None)
+    return (
+        requested.get("keys") if isinstance(requested, dict) else call.get("attributes", list, None)
+    )
 
 
 def _in_no_order(names: Any) -> list[str]:
@@ -40,12 +42,18 @@ def _in_no_order(names: Any) -> list[str]:
 def _attribute(call: Call, node: Node, path: Path) -> Any:
     value = attributes.select(call.cluster, node, path.attribute[:1] or _requested_attributes(call))
     for name in path.attribute:
-        if isinstance(value, list) and name.lstrip("-").isdigit() and -len(value) <= int(name) < len(value):
+        if (
+            isinstance(value, list)
+            and name.lstrip("-").isdigit()
+            and -len(value) <= int(name) < len(value)
+        ):
             value = value[int(name)]
         elif isinstance(value, dict) and name in value:
             value = value[name]
         else:
-            raise YtError(f'Attribute "{name}" is not found', Code.NOT_FOUND).within(f"Error resolving path {path.text}")
+            raise YtError(f'Attribute "{name}" is not found', Code.NOT_FOUND).within(
+                f"Error resolving path {path.text}"
+            )
     return value
 
 
@@ -57,7 +65,10 @@ def _decorated(call: Call, node: Node, value: Any) -> Any:
 def _tree(call: Call, view: View, node: Node) -> Any:
     if node.type != "map_node":
         return _decorated(call, node, None if node.type == "link" else node.value)
-    children = {name: _tree(call, view, view.see(node.children[name])) for name in _in_no_order(node.children)}
+    children = {
+        name: _tree(call, view, view.see(node.children[name]))
+        for name in _in_no_order(node.children)
+    }
     return _decorated(call, node, children)
 
 
@@ -69,7 +80,9 @@ def _is_not_found(error: YtError | None) -> bool:
 def get(call: Call) -> Any:
     path, view = call.path, call.view
     node = call.authorize(view.resolve(path), "read")
-    return _result(call, _tree(call, view, node) if path.attribute is None else _attribute(call, node, path))
+    return _result(
+        call, _tree(call, view, node) if path.attribute is None else _attribute(call, node, path)
+    )
 
 
 @command("list")
@@ -79,10 +92,13 @@ def list_children(call: Call) -> Any:
     if path.attribute is not None:
         return _result(call, _in_no_order(_attribute(call, node, path)))
     if node.type != "map_node":
-        raise YtError(f'"List" method is not supported by {path.text}', 103)
+        raise YtError(f'"List" method is not supported by {path.text}', Code.NO_SUCH_METHOD)
     names = _in_no_order(node.children)[: call.get("max_size", int, None)]
     items = [_decorated(call, view.see(node.children[name]), name) for name in names]
-    return _result(call, with_attributes(items, {"incomplete": True} if len(names) < len(node.children) else {}))
+    return _result(
+        call,
+        with_attributes(items, {"incomplete": True} if len(names) < len(node.children) else {}),
+    )
 
 
 @command("exists")
@@ -124,7 +140,9 @@ def _new_node(call: Call, node_type: str) -> Node:
         node.value = given.pop("value", None)
     elif node_type not in ("map_node", "file", *VALUE_NODES.values()):
         raise Unsupported(f'objects of type "{node_type}"')
-    node.attributes |= {name: attributes.admit(call.cluster, node, name, value) for name, value in given.items()}
+    node.attributes |= {
+        name: attributes.admit(call.cluster, node, name, value) for name, value in given.items()
+    }
     return node
 
 
@@ -134,7 +152,9 @@ def _create(call: Call, node_type: str) -> Any:
         raise YtError("A node cannot be created among attributes")
     if call.flag("ignore_existing") and call.flag("force"):
         raise YtError('Cannot specify both "ignore_existing" and "force" options simultaneously')
-    existing, missing = view.descend(call.path, follow_last=node_type != "link" and call.flag("ignore_existing"))
+    existing, missing = view.descend(
+        call.path, follow_last=node_type != "link" and call.flag("ignore_existing")
+    )
     if not missing and not call.flag("force"):
         if not call.flag("ignore_existing"):
             raise YtError(f"Node {existing.path} already exists", Code.ALREADY_EXISTS)
@@ -175,7 +195,11 @@ def _fill(view: View, node: Node, value: Any) -> None:
 
 
 def _node_for(value: Any) -> Node:
-    return Node("map_node") if isinstance(value, dict) else Node(VALUE_NODES.get(type(value), "document"), value=value)
+    return (
+        Node("map_node")
+        if isinstance(value, dict)
+        else Node(VALUE_NODES.get(type(value), "document"), value=value)
+    )
 
 
 @command("set", takes="structured", mutates=True)
@@ -183,13 +207,19 @@ def set_value(call: Call) -> Any:
     path, view, value = call.path, call.view, call.input_format.parse(call.body)
     if path.attribute:
         name, *inner = path.attribute
-        node = call.authorize(view.resolve(path), "remove" if name == "expiration_time" else "write")
-        value = attributes.admit(call.cluster, node, name, _replaced(node.attributes.get(name), inner, value))
-        view.change(node, lambda target: target.attributes.update({name: value}), "shared", f"@{name}")
+        node = call.authorize(
+            view.resolve(path), "remove" if name == "expiration_time" else "write"
+        )
+        value = attributes.admit(
+            call.cluster, node, name, _replaced(node.attributes.get(name), inner, value)
+        )
+        view.change(
+            node, lambda target: target.attributes.update({name: value}), "shared", f"@{name}"
+        )
         return {}
     node, missing = view.descend(path)
     if path.attribute is not None or (not missing and node.schema):
-        raise YtError(f'"Set" method is not supported by {path.text}', 103)
+        raise YtError(f'"Set" method is not supported by {path.text}', Code.NO_SUCH_METHOD)
     if not missing and node.type == "map_node" and not call.flag("force"):
         raise YtError('"set" command without "force" flag is forbidden; use "create" instead')
     node = _node_for(value)
@@ -217,7 +247,12 @@ def remove(call: Call) -> Any:
     name = "/".join(path.attribute)
     if name not in node.attributes or name in attributes.TABLE_DEFAULTS:
         raise YtError(f'Attribute "{name}" cannot be removed')
-    view.change(call.authorize(node, "write"), lambda target: target.attributes.pop(name, None), "shared", f"@{name}")
+    view.change(
+        call.authorize(node, "write"),
+        lambda target: target.attributes.pop(name, None),
+        "shared",
+        f"@{name}",
+    )
     return {}
 
 

@@ -16,7 +16,14 @@ from standins.ytsaurus.commands.dynamic_rows import check_timestamp
 from standins.ytsaurus.cypress import Node
 from standins.ytsaurus.errors import Code, YtError
 from standins.ytsaurus.formats import with_attributes
-from standins.ytsaurus.rows import Batch, fields_of, map_maker, parse_key, print_key, refuse_unknown_columns
+from standins.ytsaurus.rows import (
+    Batch,
+    fields_of,
+    map_maker,
+    parse_key,
+    print_key,
+    refuse_unknown_columns,
+)
 from standins.ytsaurus.schema import Schema, parse_schema
 from standins.ytsaurus.values import NULL, TOP, Row
 from standins.ytsaurus.ypath import Path, parse_path
@@ -44,17 +51,21 @@ def _stored_rows(call: Call, table: Node, path: Path) -> list[Row]:
 def _key_edge(schema: Schema, values: list[Any], above: bool) -> Row:
     """Where a key prefix falls among the rows, even if its types are not the columns'."""
     kinds = list(KIND_ORDER.values())
-    for position, (column, value) in enumerate(zip(schema.keys, values)):
+    for position, (column, value) in enumerate(zip(schema.keys, values, strict=False)):
         kind = KIND_ORDER.get(type(value))
         if kind and kind != column.type.kind:
             prefix = parse_key(schema, values[:position])
-            return (*prefix, TOP) if kinds.index(kind) > kinds.index(column.type.kind) else (*prefix, NULL, TOP)
+            return (
+                (*prefix, TOP)
+                if kinds.index(kind) > kinds.index(column.type.kind)
+                else (*prefix, NULL, TOP)
+            )
     key = parse_key(schema, values[: len(schema.keys)])
     return (*key, TOP) if above or len(values) > len(key) else key
 
 
 def _positions(table: Node, rows: list[Row], limit: dict[str, Any], above: bool) -> Iterator[int]:
-    """The position that each part of a limit stands for; `above` moves it past the matching rows."""
+    """The position that each part of a limit stands for; `above` moves it past matching rows."""
     tablets = table.tablets
     if "key" in limit or "key_bound" in limit:
         if not table.schema.keys:
@@ -77,14 +88,27 @@ def _spans(table: Node, rows: list[Row], path: Path) -> list[range]:
     for limits in path.attributes.get("ranges", [path.attributes]):
         exact = limits.get("exact")
         if exact and limits.keys() & {"lower_limit", "upper_limit"}:
-            raise YtError("Exact limit cannot be specified simultaneously with lower or upper limit")
-        start = max(_positions(table, rows, exact or limits.get("lower_limit", {}), False), default=0)
-        stop = min(_positions(table, rows, exact or limits.get("upper_limit", {}), bool(exact)), default=len(rows))
+            raise YtError(
+                "Exact limit cannot be specified simultaneously with lower or upper limit"
+            )
+        start = max(
+            _positions(table, rows, exact or limits.get("lower_limit", {}), False), default=0
+        )
+        stop = min(
+            _positions(table, rows, exact or limits.get("upper_limit", {}), bool(exact)),
+            default=len(rows),
+        )
         spans.append(range(start, stop))
     return spans
 
 
-def _stream(table: Node, rows: list[Row], spans: list[range], wanted: list[str] | None, controls: dict[str, Any]) -> Iterator[list[Any]]:
+def _stream(
+    table: Node,
+    rows: list[Row],
+    spans: list[range],
+    wanted: list[str] | None,
+    controls: dict[str, Any],
+) -> Iterator[list[Any]]:
     names = [name for name in table.schema.names if wanted is None or name in wanted]
     make_maps = map_maker(fields_of(table.tablets.schema if table.tablets else table.schema, names))
     strict, static = table.schema.strict, not table.tablets
@@ -98,8 +122,12 @@ def _stream(table: Node, rows: list[Row], spans: list[range], wanted: list[str] 
             for start in span[::ROWS_PER_CHUNK]:
                 chunk = rows[start : min(start + ROWS_PER_CHUNK, span.stop)]
                 maps = make_maps(chunk)
-                for row, cells in () if strict else zip(chunk, maps):
-                    cells.update((name, value) for name, value in row[-1].items() if wanted is None or name in wanted)
+                for row, cells in () if strict else zip(chunk, maps, strict=False):
+                    cells.update(
+                        (name, value)
+                        for name, value in row[-1].items()
+                        if wanted is None or name in wanted
+                    )
                 yield maps
 
     return chunks()
@@ -115,13 +143,17 @@ def read_table(call: Call) -> Any:
     call.note["rows"] = call.response_parameters["approximate_row_count"] = sum(map(len, spans))
     if first := next(filter(None, spans), None):
         call.response_parameters["start_row_index"] = 0 if table.tablets else first.start
-    return _stream(table, rows, spans, path.attributes.get("columns"), call.get("control_attributes", dict, {}))
+    return _stream(
+        table, rows, spans, path.attributes.get("columns"), call.get("control_attributes", dict, {})
+    )
 
 
 def _check_order(schema: Schema, rows: list[Row]) -> None:
     for earlier, later in pairwise(row[: len(schema.keys)] for row in rows):
         if earlier > later:
-            raise YtError(f"Sort order violation: {earlier!a} > {later!a}", Code.SORT_ORDER_VIOLATION)
+            raise YtError(
+                f"Sort order violation: {earlier!a} > {later!a}", Code.SORT_ORDER_VIOLATION
+            )
         if earlier == later and schema.unique_keys:
             raise YtError(f"Duplicate key: {earlier!a}", Code.UNIQUE_KEY_VIOLATION)
 
@@ -135,13 +167,22 @@ def write_table(call: Call) -> Any:
     append = path.attributes.get("append") in (True, "true")
     if append and "schema" in path.attributes:
         raise YtError('YPath attributes "append" and "schema" are not compatible')
-    schema = parse_schema(path.attributes["schema"], dynamic=False) if "schema" in path.attributes else table.schema
+    schema = (
+        parse_schema(path.attributes["schema"], dynamic=False)
+        if "schema" in path.attributes
+        else table.schema
+    )
     maps = call.input_rows()
     rows = Batch(schema, maps).rows()
     if schema.strict:
-        refuse_unknown_columns(maps, {column.name for column in schema.columns if not column.is_computed})
+        refuse_unknown_columns(
+            maps, {column.name for column in schema.columns if not column.is_computed}
+        )
     else:
-        rows = [(*row, {name: cells[name] for name in cells if name not in schema.kinds}) for row, cells in zip(rows, maps)]
+        rows = [
+            (*row, {name: cells[name] for name in cells if name not in schema.kinds})
+            for row, cells in zip(rows, maps, strict=False)
+        ]
     if schema.keys:
         _check_order(schema, (table.rows[-1:] if append else []) + rows)
 
@@ -173,8 +214,15 @@ def partition_tables(call: Call) -> Any:
         step = max(weight // row_weight, 1)
         for span in _spans(table, rows, path):
             for start, stop in pairwise([*span[::step], span.stop]):
-                limits = {"lower_limit": _limit_at(table, rows, start), "upper_limit": _limit_at(table, rows, stop)}
-                statistics = {"chunk_count": 1, "data_weight": (stop - start) * row_weight, "row_count": stop - start}
+                limits = {
+                    "lower_limit": _limit_at(table, rows, start),
+                    "upper_limit": _limit_at(table, rows, stop),
+                }
+                statistics = {
+                    "chunk_count": 1,
+                    "data_weight": (stop - start) * row_weight,
+                    "row_count": stop - start,
+                }
                 ranged = with_attributes(path.text, path.attributes | {"ranges": [limits]})
                 partitions.append({"table_ranges": [ranged], "aggregate_statistics": statistics})
     if len(partitions) > call.get("max_partition_count", int, len(partitions)):

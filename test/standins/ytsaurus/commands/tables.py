@@ -19,7 +19,9 @@ def set_up_table(node: Node, given: dict[str, Any]) -> None:
     pivot_keys, tablet_count = given.pop("pivot_keys", None), given.pop("tablet_count", None)
     if dynamic and description is None:
         raise YtError('Either "schema" or "schema_id" must be specified for dynamic tables')
-    node.schema = Schema([], strict=False) if description is None else parse_schema(description, dynamic)
+    node.schema = (
+        Schema([], strict=False) if description is None else parse_schema(description, dynamic)
+    )
     node.attributes |= TABLE_DEFAULTS
     if dynamic:
         node.tablets = Tablets(node.schema)
@@ -45,7 +47,9 @@ def mount_table(call: Call) -> Any:
     target = "frozen" if call.flag("freeze") else "mounted"
     state = call.dynamic_table(call.path).tablets.state
     if {state, target} == {"frozen", "mounted"}:
-        raise YtError(f'Cannot mount a tablet that is in "{state}" state', Code.INVALID_TABLET_STATE)
+        raise YtError(
+            f'Cannot mount a tablet that is in "{state}" state', Code.INVALID_TABLET_STATE
+        )
     return _move(call, target)
 
 
@@ -71,32 +75,43 @@ def reshard_table(call: Call) -> Any:
     tablets = call.authorize(call.dynamic_table(call.path), "mount").tablets
     if "first_tablet_index" in call.parameters or "last_tablet_index" in call.parameters:
         raise Unsupported("resharding a part of a table")
-    tablets.reshard(call.get("pivot_keys", list, None), call.get("tablet_count", int, None), call.flag("uniform"))
+    tablets.reshard(
+        call.get("pivot_keys", list, None),
+        call.get("tablet_count", int, None),
+        call.flag("uniform"),
+    )
     return {}
 
 
 def _check_compatible(old: Schema, new: Schema) -> None:
-    """For a table that has rows: it may gain nullable columns, and its columns may become nullable."""
+    """A table with rows may gain nullable columns, and its columns may become nullable."""
     if not old.strict or not new.strict:
         raise Unsupported("altering a schema that is not strict in a table with rows")
     if new.names[: len(old.keys)] != old.names[: len(old.keys)] or len(new.keys) < len(old.keys):
         raise YtError("Cannot change the key columns of a table")
-    columns = dict(zip(new.names, new.columns))
+    columns = dict(zip(new.names, new.columns, strict=False))
     for column in old.columns:
         successor = columns.pop(column.name, None)
         if not successor:
             raise YtError(f'Cannot remove column "{column.name}" from a strict schema')
-        kept = successor.type.core == column.type.core and successor.type.nullable >= column.type.nullable
+        kept = (
+            successor.type.core == column.type.core
+            and successor.type.nullable >= column.type.nullable
+        )
         if not kept or successor.options != column.options:
             raise YtError(f'Column "{column.name}" is incompatible with its former self')
     for column in columns.values():
         if column.is_computed or not column.type.nullable:
-            raise YtError(f'Cannot insert a new required or computed column "{column.name}" into a non-empty table')
+            raise YtError(
+                f'Cannot add required or computed column "{column.name}" to a non-empty table'
+            )
 
 
 def _relaid(rows: list[Row], old: Schema, new: Schema) -> list[Row]:
     positions = [old.names.index(name) if name in old.kinds else None for name in new.names]
-    return [tuple(NULL if position is None else row[position] for position in positions) for row in rows]
+    return [
+        tuple(NULL if position is None else row[position] for position in positions) for row in rows
+    ]
 
 
 @command("alter_table", mutates=True)
@@ -119,7 +134,11 @@ def alter_table(call: Call) -> Any:
             tablets.store = Store(_relaid(old.store.rows, old.schema, tablets.schema))
             tablets.shard_at(old.pivots)
         else:
-            tablets.store = Store(rows if tablets.sorted else [(0, index, *row) for index, row in enumerate(rows)])
+            tablets.store = Store(
+                rows if tablets.sorted else [(0, index, *row) for index, row in enumerate(rows)]
+            )
         rows = []
-    view.change(table, lambda target: vars(target).update(schema=schema, rows=rows, tablets=tablets))
+    view.change(
+        table, lambda target: vars(target).update(schema=schema, rows=rows, tablets=tablets)
+    )
     return {}

@@ -22,7 +22,9 @@ def start_transaction(call: Call) -> Any:
         transaction = MasterTransaction(timeout, call.view.transaction)
         call.cluster.cypress.transactions[transaction.id] = transaction
     else:
-        transaction = TabletTransaction(call.cluster, timeout, call.choice("atomicity", "full", "none"))
+        transaction = TabletTransaction(
+            call.cluster, timeout, call.choice("atomicity", "full", "none")
+        )
         for expired in [each.id for each in call.sticky.values() if each.expired]:
             del call.sticky[expired]
         if call.flag("sticky", default=True):

@@ -9,7 +9,13 @@ from typing import Any
 
 from standins.ytsaurus.errors import Code, YtError
 from standins.ytsaurus.query import functions
-from standins.ytsaurus.query.functions import AGGREGATES, COMPARABLE, COMPARISONS, EVERY_KIND, NUMERIC
+from standins.ytsaurus.query.functions import (
+    AGGREGATES,
+    COMPARABLE,
+    COMPARISONS,
+    EVERY_KIND,
+    NUMERIC,
+)
 from standins.ytsaurus.query.parser import Parser, Syntax, items_of
 from standins.ytsaurus.values import INT64_MAX, INT64_MIN, NULL, UINT64_MAX
 
@@ -24,13 +30,17 @@ class Term:
     kind: str
     source: str
     nullable: bool = True
-    op: str = ""  # for key ranges: "literal", "column", "in", "is_prefix", or a logical operator or comparison
+    op: str = ""  # for key ranges: "literal", "column", or an operator's or function's name
     operands: Sequence["Term"] = ()
     value: Any = None  # a literal's value, a column's position, or the tuples of IN
 
     @property
     def kinds(self) -> tuple[str, ...]:
         return LITERAL_KINDS.get(self.kind, (self.kind,)) if self.op == "literal" else (self.kind,)
+
+
+def _tuple_source(terms: Sequence[Term]) -> str:
+    return f"({', '.join(term.source for term in terms)},)"
 
 
 def _convert(value: Any, kind: str, wanted: str) -> Any:
@@ -40,7 +50,11 @@ def _convert(value: Any, kind: str, wanted: str) -> Any:
         raise YtError(f'Types mismatch in tuple: expected "{wanted}", got "{kind}"')
     if wanted == "double" and float(value) == value:
         return float(value)
-    if wanted != "double" and RANGES[wanted][0] <= value <= RANGES[wanted][1] and int(value) == value:
+    if (
+        wanted != "double"
+        and RANGES[wanted][0] <= value <= RANGES[wanted][1]
+        and int(value) == value
+    ):
         return int(value)
     raise YtError(f"Failed to cast {value} to {wanted}: inaccurate conversion or out of range")
 
@@ -61,10 +75,10 @@ class Compiler:
         self._depth = 0
 
     def evaluate(self, source: str) -> Any:
-        return eval(source, self._variables)  # noqa: S307
+        return eval(source, self._variables)
 
     def function(self, terms: Sequence[Term]) -> Callable[[Any], tuple[Any, ...]]:
-        return self.evaluate(f"lambda r: ({''.join(f'{term.source},' for term in terms)})")
+        return self.evaluate(f"lambda r: {_tuple_source(terms)}")
 
     def typed(self, syntax: Syntax, kinds: Sequence[str] = EVERY_KIND) -> Term:
         return self._unify([self.compile(syntax)], kinds, "expression")[0]
@@ -73,7 +87,9 @@ class Compiler:
         """The term as something to compare, sort or group by."""
         if term.kind != "double" or term.op == "literal":
             return term
-        return Term(term.kind, self._call(functions.not_nan, term), True, term.op, term.operands, term.value)
+        return Term(
+            term.kind, self._call(functions.not_nan, term), True, term.op, term.operands, term.value
+        )
 
     def compile(self, syntax: Syntax) -> Term:
         self._depth += 1
@@ -92,7 +108,9 @@ class Compiler:
         if op == "tuple":
             raise YtError("Expecting scalar expression")
         if op in COMPARISONS:
-            return self._compare_tuples(op, *([self.compile(item) for item in items_of(side)] for side in syntax.operands))
+            return self._compare_tuples(
+                op, *([self.compile(item) for item in items_of(side)] for side in syntax.operands)
+            )
         if op == "call" and syntax.value in AGGREGATES:
             return self._aggregate(syntax.value, syntax.operands)
         operands = [self.compile(operand) for operand in syntax.operands]
@@ -119,10 +137,24 @@ class Compiler:
         return Term(kind, self._variable(value), value is NULL, "literal", value=value)
 
     def _unify(self, terms: Sequence[Term], allowed: Sequence[str], where: str) -> list[Term]:
-        kind = next((kind for kind in terms[0].kinds if kind in allowed and all(kind in term.kinds for term in terms)), None)
+        kind = next(
+            (
+                kind
+                for kind in terms[0].kinds
+                if kind in allowed and all(kind in term.kinds for term in terms)
+            ),
+            None,
+        )
         if not kind:
-            raise YtError(f'Type mismatch in "{where}": got {" and ".join(term.kind for term in terms)}')
-        return [term if term.kind == kind else self._literal(kind, _convert(term.value, term.kind, kind)) for term in terms]
+            raise YtError(
+                f'Type mismatch in "{where}": got {" and ".join(term.kind for term in terms)}'
+            )
+        return [
+            term
+            if term.kind == kind
+            else self._literal(kind, _convert(term.value, term.kind, kind))
+            for term in terms
+        ]
 
     def _reference(self, name: str) -> Term:
         if self.group_key is not None and name in self.group_key:
@@ -149,7 +181,10 @@ class Compiler:
         operands = self._unify(operands, ("boolean",), op)
         nullable = any(operand.nullable for operand in operands)
         if nullable:
-            source = self._call({"and": functions.both, "or": functions.either, "not": functions.negation}[op], *operands)
+            source = self._call(
+                {"and": functions.both, "or": functions.either, "not": functions.negation}[op],
+                *operands,
+            )
         elif op == "not":
             source = f"(not {operands[0].source})"
         else:
@@ -160,7 +195,7 @@ class Compiler:
         if len(left) != len(right):
             raise YtError("Tuples of same size are expected")
         term = self._compare(op, left[-1], right[-1])
-        for pair in reversed(list(zip(left, right))[:-1]):
+        for pair in reversed(list(zip(left, right, strict=False))[:-1]):
             if op == "!=":
                 term = self._logical("or", [self._compare(op, *pair), term])
                 continue
@@ -174,21 +209,39 @@ class Compiler:
         if "any" in kinds and (scalar := kinds.intersection(COMPARABLE)):
             kind = self._literal("string", scalar.pop())
             sides = [
-                Term(kind.value, self._call(functions.from_any, side, kind)) if side.kind == "any" else side
+                Term(kind.value, self._call(functions.from_any, side, kind))
+                if side.kind == "any"
+                else side
                 for side in sides
             ]
-        left, right = map(self.comparable, self._unify(sides, (*COMPARABLE, "any") if op in "!=" else COMPARABLE, op))
-        return Term("boolean", f"({left.source} {'==' if op == '=' else op} {right.source})", False, op, (left, right))
+        left, right = map(
+            self.comparable,
+            self._unify(sides, (*COMPARABLE, "any") if op in ("=", "!=") else COMPARABLE, op),
+        )
+        return Term(
+            "boolean",
+            f"({left.source} {'==' if op == '=' else op} {right.source})",
+            False,
+            op,
+            (left, right),
+        )
 
     def _membership(self, operands: list[Term], tuples: list[list[tuple[str, Any]]]) -> Term:
-        operands = [self.comparable(self._unify([operand], COMPARABLE, "IN")[0]) for operand in operands]
+        operands = [
+            self.comparable(self._unify([operand], COMPARABLE, "IN")[0]) for operand in operands
+        ]
         if any(len(literals) != len(operands) for literals in tuples):
             raise YtError("Arguments size mismatch in tuple")
         members = {
-            tuple([_convert(value, kind, operand.kind) for (kind, value), operand in zip(literals, operands)])
+            tuple(
+                [
+                    _convert(value, kind, operand.kind)
+                    for (kind, value), operand in zip(literals, operands, strict=False)
+                ]
+            )
             for literals in tuples
         }
-        source = f"(({''.join(f'{operand.source},' for operand in operands)}) in {self._variable(members)})"
+        source = f"({_tuple_source(operands)} in {self._variable(members)})"
         return Term("boolean", source, False, "in", operands, members)
 
     def _case(self, operands: list[Term]) -> Term:
@@ -196,7 +249,10 @@ class Compiler:
             operands.append(self._literal("null", NULL))
         conditions = self._unify(operands[:-1:2], ("boolean",), "CASE")
         *results, otherwise = self._unify([*operands[1::2], operands[-1]], EVERY_KIND, "CASE")
-        branches = "".join(f"{result.source} if {test.source} else " for test, result in zip(conditions, results))
+        branches = "".join(
+            f"{result.source} if {test.source} else "
+            for test, result in zip(conditions, results, strict=False)
+        )
         return Term(otherwise.kind, f"({branches}{otherwise.source})")
 
     def _aggregate(self, name: str, arguments: Sequence[Syntax]) -> Term:
@@ -215,12 +271,18 @@ class Compiler:
                 return Term("boolean", f"({value.source} is NULL)", False)
             case "if", [condition, _, _]:
                 choice = self._case(arguments)
-                return Term(choice.kind, f"(NULL if {condition.source} is NULL else {choice.source})")
+                return Term(
+                    choice.kind, f"(NULL if {condition.source} is NULL else {choice.source})"
+                )
             case "if_null", [_, _]:
                 value, fallback = self._unify(arguments, EVERY_KIND, name)
-                return Term(value.kind, self._call(lambda a, b: b if a is NULL else a, value, fallback))
+                return Term(
+                    value.kind, self._call(lambda a, b: b if a is NULL else a, value, fallback)
+                )
             case "int64" | "uint64" | "double" | "boolean" | "string", [value]:
-                self._unify(arguments, (*NUMERIC, "any") if name in NUMERIC else (name, "any"), name)
+                self._unify(
+                    arguments, (*NUMERIC, "any") if name in NUMERIC else (name, "any"), name
+                )
                 return Term(name, self._call(functions.cast, value, self._literal("string", name)))
             case "farm_hash", [_, *_]:
                 for argument in arguments:
@@ -229,11 +291,22 @@ class Compiler:
         function = functions.FUNCTIONS.get(name)
         if not function or len(function.parameters) != len(arguments):
             raise YtError(f'Undefined function "{name}" of {len(arguments)} arguments')
-        arguments = [self._unify([argument], (kind,), name)[0] for argument, kind in zip(arguments, function.parameters)]
-        return Term(function.result, self._call(functions.unless_null(function.call), *arguments), True, name, arguments)
+        arguments = [
+            self._unify([argument], (kind,), name)[0]
+            for argument, kind in zip(arguments, function.parameters, strict=False)
+        ]
+        return Term(
+            function.result,
+            self._call(functions.unless_null(function.call), *arguments),
+            True,
+            name,
+            arguments,
+        )
 
 
-def compile_computed_column(text: str, kind: str, columns: dict[str, str]) -> tuple[Callable[[Any], Any], set[int]]:
+def compile_computed_column(
+    text: str, kind: str, columns: dict[str, str]
+) -> tuple[Callable[[Any], Any], set[int]]:
     compiler = Compiler(columns, {})
     term = compiler.typed(Parser(text, {}).lone_expression(), (kind,))
     return compiler.evaluate(f"lambda r: {term.source}"), compiler.used_columns

@@ -29,7 +29,10 @@ class Limits:
 
     def exceeded(self, side: str, code: Code) -> None:
         if self.fail_on_incomplete_result:
-            raise YtError(f"Query terminated prematurely due to excessive {side}; consider rewriting your query", code)
+            raise YtError(
+                f"Query terminated prematurely due to excessive {side}; consider rewriting it",
+                code,
+            )
 
 
 def _name_of(syntax: Syntax) -> str:
@@ -40,7 +43,9 @@ def _name_of(syntax: Syntax) -> str:
     if syntax.op == "literal":
         return str(syntax.value[1])
     if syntax.op in ("call", "sign") or len(operands) != 2:
-        return f"{syntax.value if syntax.op in ('call', 'sign') else syntax.op}({', '.join(operands)})"
+        return (
+            f"{syntax.value if syntax.op in ('call', 'sign') else syntax.op}({', '.join(operands)})"
+        )
     return f"({operands[0]}){syntax.op}({operands[1]})"
 
 
@@ -60,13 +65,16 @@ class Plan:
         self.query = query
         self.schema = schema
         prefix = f"{query.table_alias}." if query.table_alias else ""
-        self.compiler = compiler = Compiler({prefix + name: kind for name, kind in schema.kinds.items()}, query.aliases)
+        self.compiler = compiler = Compiler(
+            {prefix + name: kind for name, kind in schema.kinds.items()}, query.aliases
+        )
         self.where = query.where and compiler.typed(query.where, ("boolean",))
         grouped = {_name_of(syntax): self._sortable(syntax) for syntax in query.group}
         self.group_key = list(grouped.values())
         if grouped:
             compiler.group_key = {
-                name: Term(term.kind, f"r[{position}]") for position, (name, term) in enumerate(grouped.items())
+                name: Term(term.kind, f"r[{position}]")
+                for position, (name, term) in enumerate(grouped.items())
             }
         self.having = query.having and compiler.typed(query.having, ("boolean",))
         self.order = [(self._sortable(syntax), descending) for syntax, descending in query.order]
@@ -86,7 +94,7 @@ class Plan:
     def run(self, table: list[Row], pivots: list[Row], limits: Limits) -> list[dict[str, Any]]:
         ranges = key_ranges(self.where, self.schema)
         if not limits.allow_full_scan and ((), (TOP,)) in ranges:
-            raise YtError('Primary table key is not used in the where clause (full scan); see "allow_full_scan"')
+            raise YtError("Primary table key is not used in the where clause (full scan)")
         positions = spans(ranges, table)
         if self.query.limit is None:
             positions = _last_tablet_first(positions, table, pivots)
@@ -96,7 +104,9 @@ class Plan:
         if self.order:
             rows = list(rows)[::-1]  # ties come in no promised order
             for term, descending in reversed(self.order):
-                rows.sort(key=self.compiler.evaluate(f"lambda r: {term.source}"), reverse=descending)
+                rows.sort(
+                    key=self.compiler.evaluate(f"lambda r: {term.source}"), reverse=descending
+                )
         offset = self.query.offset or 0
         wanted = limits.output_rows + 1 if self.query.limit is None else self.query.limit
         result = list(islice(rows, offset, offset + wanted))
@@ -135,11 +145,21 @@ class Plan:
             limits.exceeded("output", Code.OUTPUT_ROW_LIMIT)
         # The compiler counts aggregates from the row's end.
         aggregates = [
-            (aggregate, argument.kind, self.compiler.evaluate(f"lambda rows: [{argument.source} for r in rows]"))
+            (
+                aggregate,
+                argument.kind,
+                self.compiler.evaluate(f"lambda rows: [{argument.source} for r in rows]"),
+            )
             for aggregate, argument in reversed(self.compiler.aggregates)
         ]
         return [
-            (*key, *(aggregate.over(arguments(members), kind) for aggregate, kind, arguments in aggregates))
+            (
+                *key,
+                *(
+                    aggregate.over(arguments(members), kind)
+                    for aggregate, kind, arguments in aggregates
+                ),
+            )
             for key, members in reversed(groups.items())
         ]
 
@@ -150,7 +170,9 @@ class Plan:
         else:
             rows = list(map(self.compiler.function(terms), rows))
             positions = range(len(terms))
-        return map_maker(tuple(zip(self.output, (term.kind for term in terms), positions)))(rows)
+        return map_maker(
+            tuple(zip(self.output, (term.kind for term in terms), positions, strict=False))
+        )(rows)
 
 
 def _last_tablet_first(positions: list[range], table: list[Row], pivots: list[Row]) -> list[range]:

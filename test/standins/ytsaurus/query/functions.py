@@ -75,7 +75,11 @@ OPERATORS = {
     "|": (INTEGRAL, operator.or_),
     "||": (("string",), operator.add),
 }
-SIGNS = {"+": (NUMERIC, operator.pos), "-": (NUMERIC, operator.neg), "~": (INTEGRAL, operator.invert)}
+SIGNS = {
+    "+": (NUMERIC, operator.pos),
+    "-": (NUMERIC, operator.neg),
+    "~": (INTEGRAL, operator.invert),
+}
 
 
 def arithmetic(function: Callable[..., Any], kind: str) -> Callable[..., Any]:
@@ -132,7 +136,9 @@ def _like_pattern(pattern: str, escape: str, flags: int) -> re.Pattern[str]:
 
 
 def _like(flags: int) -> Callable[[str, str, str], bool]:
-    return lambda pattern, text, escape: bool(_like_pattern(pattern, escape, flags).fullmatch(_text(text)))
+    return lambda pattern, text, escape: bool(
+        _like_pattern(pattern, escape, flags).fullmatch(_text(text))
+    )
 
 
 def _regex(search: Callable[[str, str], Any]) -> Callable[[str, str], bool]:
@@ -155,7 +161,9 @@ class Function(NamedTuple):
 
 FUNCTIONS = {
     "is_nan": Function(("double",), "boolean", math.isnan),
-    "is_prefix": Function(("string", "string"), "boolean", lambda prefix, text: text.startswith(prefix)),
+    "is_prefix": Function(
+        ("string", "string"), "boolean", lambda prefix, text: text.startswith(prefix)
+    ),
     "is_substr": Function(("string", "string"), "boolean", lambda part, text: part in text),
     "like": Function(("string",) * 3, "boolean", _like(0)),
     "ilike": Function(("string",) * 3, "boolean", _like(re.IGNORECASE)),

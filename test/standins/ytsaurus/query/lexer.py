@@ -10,14 +10,16 @@ from standins.ytsaurus.errors import YtError
 from standins.ytsaurus.formats import attributes_of, print_yson
 from standins.ytsaurus.values import NULL, UINT64_MAX, wrap
 
-KEYWORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """select from where having offset limit join array using asc desc left as on and or is not between in
-        transform like ilike rlike regexp escape case when then else end""",
-    )
+KEYWORD = re.compile(
+    "select|from|where|having|offset|limit|join|array|using|asc|desc|left|as|on|and|or|is|not|"
+    "between|in|transform|like|ilike|rlike|regexp|escape|case|when|then|else|end"
 )
-CONSTANTS = {"null": ("null", NULL), "#": ("null", NULL), "true": ("boolean", True), "false": ("boolean", False)}
+CONSTANTS = {
+    "null": ("null", NULL),
+    "#": ("null", NULL),
+    "true": ("boolean", True),
+    "false": ("boolean", False),
+}
 TOKEN = re.compile(
     r"""\s*(?:
       (?P<phrase>(?:group|order)\s+by\b)
@@ -31,8 +33,10 @@ TOKEN = re.compile(
     | (?P<end>\Z))""",
     re.VERBOSE | re.IGNORECASE | re.ASCII | re.DOTALL,
 )
-ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|([0-3][0-7]{0,2}|[4-7][0-7]?)|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
-CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v"))
+ESCAPE = re.compile(
+    r"\\(?:x([0-9a-fA-F]{1,2})|([0-3][0-7]{0,2}|[4-7][0-7]?)|u([0-9a-fA-F]{4})|(.))", re.DOTALL
+)
+CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=False))
 
 
 class Token(NamedTuple):
@@ -46,7 +50,11 @@ def _unescape(quoted: str) -> str:
         hexadecimal, octal, code_point, other = found.groups()
         if code_point:
             return chr(int(code_point, 16)).encode(errors="replace").decode("latin-1")
-        return CONTROLS.get(other, other) if other else chr(int(octal, 8) if octal else int(hexadecimal, 16))
+        return (
+            CONTROLS.get(other, other)
+            if other
+            else chr(int(octal, 8) if octal else int(hexadecimal, 16))
+        )
 
     return ESCAPE.sub(replace, quoted[1:-1])
 
@@ -83,7 +91,7 @@ def _classify(group: str, text: str) -> tuple[str, Any]:
     if group == "quoted":
         return "name", _unescape(text)
     lowered = " ".join(text.lower().split())
-    if group != "word" or lowered in KEYWORDS:
+    if group != "word" or KEYWORD.fullmatch(lowered):
         return lowered, None
     constant = CONSTANTS.get(lowered.lstrip("%"))
     return ("literal", constant) if constant else ("name", text)

@@ -98,7 +98,8 @@ class Parser:
         token = self.tokens[self.position]
         if not self._accept(expected):
             raise YtError(
-                f"Error while parsing query: syntax error, unexpected {token.type} at position {token.position}"
+                f"Error while parsing query: syntax error, unexpected {token.type} "
+                f"at position {token.position}"
             )
         return token
 
@@ -138,7 +139,9 @@ class Parser:
         self.aliases[name] = syntax
         return Syntax("name", value=name)
 
-    def _chain(self, operators: tuple[str, ...], left: Syntax, operand: Callable[[], Syntax]) -> Syntax:
+    def _chain(
+        self, operators: tuple[str, ...], left: Syntax, operand: Callable[[], Syntax]
+    ) -> Syntax:
         while operator := self._accept(*operators):
             left = Syntax("!=" if operator == "<>" else operator, (left, operand()))
         return left
@@ -170,7 +173,9 @@ class Parser:
         elif self._accept("between"):
             lower = self._constant_syntax()
             self._expect("and")
-            left = Syntax("and", (Syntax(">=", (left, lower)), Syntax("<=", (left, self._constant_syntax()))))
+            left = Syntax(
+                "and", (Syntax(">=", (left, lower)), Syntax("<=", (left, self._constant_syntax())))
+            )
         else:
             left = self._match(self._arithmetic(0, left))
         return self._chain(("<", "<=", ">", ">="), left, self._arithmetic)
@@ -182,7 +187,11 @@ class Parser:
             return text
         operands = [self._arithmetic(ADDITIVE), text]
         if matcher in ("like", "ilike"):
-            operands.append(self._arithmetic(ADDITIVE) if self._accept("escape") else Syntax("literal", (), ("string", "\\")))
+            operands.append(
+                self._arithmetic(ADDITIVE)
+                if self._accept("escape")
+                else Syntax("literal", (), ("string", "\\"))
+            )
         else:
             matcher = "regex_full_match"
         match = Syntax("call", tuple(operands), matcher)
@@ -214,8 +223,14 @@ class Parser:
             raise Unsupported("transform()")
         name = self._expect("name").value
         if self._accept("("):
-            return Syntax("call", self._closed(() if self._next() == ")" else self._expressions()), name.lower())
-        return Syntax("name", value=f"{name}.{self._expect('name').value}" if self._accept(".") else name)
+            return Syntax(
+                "call",
+                self._closed(() if self._next() == ")" else self._expressions()),
+                name.lower(),
+            )
+        return Syntax(
+            "name", value=f"{name}.{self._expect('name').value}" if self._accept(".") else name
+        )
 
     def _case(self) -> Syntax:
         subject = None if self._next() == "when" else self._expression()
@@ -224,7 +239,10 @@ class Parser:
         while not operands or self._accept("when"):
             condition = self._expression()
             self._expect("then")
-            operands += [Syntax("=", (subject, condition)) if subject else condition, self._expression()]
+            operands += [
+                Syntax("=", (subject, condition)) if subject else condition,
+                self._expression(),
+            ]
         if self._accept("else"):
             operands.append(self._expression())
         self._expect("end")
