@@ -62,6 +62,9 @@ struct GfReader
 	int group_count;
 };
 
+/* What Parquet's and ORC's readers read first of a file of that size. */
+extern GfRange gf_footer_range(int64 size);
+
 extern GfReader *gf_parquet_open(GfFile *file);
 extern GfReader *gf_orc_open(GfFile *file);
 extern GfReader *gf_avro_open(GfFile *file);

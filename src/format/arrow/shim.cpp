@@ -1,0 +1,696 @@
+/*
+ * Arrow's Parquet and ORC readers behind a C interface.
+ *
+ * Pre-buffering and threads stay off, so every read callback runs on the backend's own thread.
+ */
+#include "format/arrow/shim.h"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <numeric>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <arrow/buffer.h>
+#include <arrow/c/bridge.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/config.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/bloom_filter.h>
+#include <parquet/bloom_filter_reader.h>
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
+#include <parquet/encoding.h>
+#include <parquet/statistics.h>
+
+#ifdef ARROW_ORC
+#include <arrow/adapters/orc/adapter.h>
+#endif
+
+namespace
+{
+
+/* Enough for a page's header. A page's body bypasses the buffer, and so is copied just once. */
+constexpr int64_t stream_buffer_size = int64_t{32} * 1024;
+
+/* Far above what any writer puts in a page; it bounds what a header can make us allocate. */
+constexpr int32_t max_page_values = 64 * 1024 * 1024;
+
+char last_error[1024];
+
+template <typename Work>
+bool
+guarded(Work work) noexcept
+{
+	try
+	{
+		work();
+		return true;
+	}
+	catch (const std::exception &error)
+	{
+		(void) snprintf(last_error, sizeof(last_error), "%s", error.what());
+	}
+	catch (...)
+	{
+		(void) snprintf(last_error, sizeof(last_error), "unknown failure");
+	}
+	return false;
+}
+
+void
+require(bool holds, const char *complaint)
+{
+	if (!holds)
+		throw std::runtime_error(complaint);
+}
+
+void
+check(const arrow::Status &status)
+{
+	if (!status.ok())
+		throw std::runtime_error(status.message());
+}
+
+template <typename T>
+T
+checked(arrow::Result<T> result)
+{
+	check(result.status());
+	return std::move(result).ValueUnsafe();
+}
+
+class CallbackFile final : public arrow::io::RandomAccessFile
+{
+public:
+	CallbackFile(int64_t size, GfArrowRead read, void *argument)
+		: size(size), read(read), argument(argument)
+	{
+	}
+
+	using RandomAccessFile::ReadAt;
+
+	arrow::Result<int64_t> ReadAt(int64_t offset, int64_t length, void *out) override
+	{
+		if (offset < 0 || length < 0 || offset > size)
+			return arrow::Status::IOError("an offset lies outside the file");
+		length = std::min(length, size - offset);
+		if (!read(argument, offset, length, out))
+			return arrow::Status::IOError("the read was given up");
+		return length;
+	}
+
+	arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t offset, int64_t length) override
+	{
+		ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(std::min(length, size)));
+		ARROW_ASSIGN_OR_RAISE(length, ReadAt(offset, length, buffer->mutable_data()));
+		ARROW_RETURN_NOT_OK(buffer->Resize(length, false));
+		return buffer;
+	}
+
+	/* Both formats read by position only. */
+	arrow::Result<int64_t> Read(int64_t, void *) override
+	{
+		return unsupported();
+	}
+	arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t) override
+	{
+		return unsupported();
+	}
+	arrow::Status Seek(int64_t) override
+	{
+		return unsupported();
+	}
+	arrow::Result<int64_t> Tell() const override
+	{
+		return unsupported();
+	}
+	arrow::Result<int64_t> GetSize() override
+	{
+		return size;
+	}
+	arrow::Status Close() override
+	{
+		return arrow::Status::OK();
+	}
+	bool closed() const override
+	{
+		return false;
+	}
+
+private:
+	static arrow::Status unsupported()
+	{
+		return arrow::Status::NotImplemented("sequential reading");
+	}
+
+	int64_t size;
+	GfArrowRead read;
+	void *argument;
+};
+
+/* Owns a schema or an array of Arrow's C data interface. */
+template <typename T> struct Exported
+{
+	T value{};
+
+	Exported() = default;
+	Exported(const Exported &) = delete;
+	Exported &operator=(const Exported &) = delete;
+	~Exported()
+	{
+		release();
+	}
+
+	void release()
+	{
+		if (value.release != nullptr)
+			value.release(&value);
+	}
+};
+
+struct BatchStream
+{
+	std::shared_ptr<arrow::RecordBatchReader> reader;
+	Exported<ArrowArray> batch;
+};
+
+/* The pages of a flat column chunk. */
+class PageStream
+{
+public:
+	PageStream(std::unique_ptr<parquet::PageReader> reader, const parquet::ColumnDescriptor *column)
+		: pages(std::move(reader)), column(column)
+	{
+		pages->set_data_page_filter([this](const parquet::DataPageStats &stats)
+									{ return pass_over(stats.num_values); });
+	}
+
+	GfArrowPage next(int64_t row)
+	{
+		GfArrowPage result{};
+
+		wanted_row = row;
+		page = pages->NextPage();
+		require(page != nullptr, "a column has fewer values than its row group has rows");
+		result.values = {reinterpret_cast<const char *>(page->data()), page->size()};
+		if (page->type() == parquet::PageType::DICTIONARY_PAGE)
+		{
+			result.count = static_cast<const parquet::DictionaryPage &>(*page).num_values();
+			return result;
+		}
+
+		const auto &data = static_cast<const parquet::DataPage &>(*page);
+
+		require(data.num_values() <= max_page_values, "a page has too many values");
+		result.first_row = next_row;
+		result.rows = result.count = data.num_values();
+		next_row += result.rows;
+		read_levels(result);
+		read_values(data.encoding(), result);
+		return result;
+	}
+
+private:
+	bool pass_over(int32_t rows)
+	{
+		if (next_row + rows > wanted_row)
+			return false;
+		next_row += rows;
+		return true;
+	}
+
+	/* Takes the definition levels off the front of the values. */
+	void read_levels(GfArrowPage &result)
+	{
+		bool optional = column->max_definition_level() > 0;
+		parquet::LevelDecoder decoder;
+		int64_t size = 0;
+
+		if (page->type() == parquet::PageType::DATA_PAGE_V2)
+		{
+			const auto &data = static_cast<const parquet::DataPageV2 &>(*page);
+			int32_t start = data.repetition_levels_byte_length();
+
+			size = int64_t{start} + data.definition_levels_byte_length();
+			require(size <= page->size(), "a page is shorter than its levels");
+			if (optional)
+				decoder.SetDataV2(data.definition_levels_byte_length(), 1, result.rows,
+								  page->data() + start);
+		}
+		else if (optional)
+			size = decoder.SetData(
+				static_cast<const parquet::DataPageV1 &>(*page).definition_level_encoding(), 1,
+				result.rows, page->data(), page->size());
+
+		result.values.data += size;
+		result.values.length -= size;
+		if (optional)
+			find_nulls(decoder, result);
+	}
+
+	void find_nulls(parquet::LevelDecoder &decoder, GfArrowPage &result)
+	{
+		levels.resize(result.rows);
+		require(decoder.Decode(result.rows, levels.data()) == result.rows,
+				"a page has too few definition levels");
+		result.count = std::accumulate(levels.begin(), levels.end(), 0);
+		if (result.count == result.rows)
+			return;
+
+		slots.resize(result.rows);
+		for (int32_t row = 0, slot = 0; row < result.rows; slot += levels[row++])
+			slots[row] = levels[row] ? slot : -1;
+		result.slots = slots.data();
+	}
+
+	void read_values(parquet::Encoding::type encoding, GfArrowPage &result)
+	{
+		if (result.count == 0)
+			return;
+		if (encoding == parquet::Encoding::RLE_DICTIONARY ||
+			encoding == parquet::Encoding::PLAIN_DICTIONARY)
+			read_codes(result);
+		else if (encoding != parquet::Encoding::PLAIN ||
+				 column->physical_type() == parquet::Type::BOOLEAN)
+		{
+			make_plain(encoding, result);
+			result.values = {plain.data(), static_cast<int64_t>(plain.size())};
+		}
+	}
+
+	static void feed(parquet::Decoder &decoder, const GfArrowPage &result)
+	{
+		decoder.SetData(result.count, reinterpret_cast<const uint8_t *>(result.values.data),
+						static_cast<int>(result.values.length));
+	}
+
+	void read_codes(GfArrowPage &result)
+	{
+		/* Codes are alike for every type of dictionary. */
+		auto decoder = parquet::MakeDictDecoder<parquet::Int32Type>();
+
+		feed(*decoder, result);
+		codes.resize(result.count);
+		require(decoder->DecodeIndices(result.count, codes.data()) == result.count,
+				"a page has too few dictionary indexes");
+		result.codes = codes.data();
+	}
+
+	void make_plain(parquet::Encoding::type encoding, const GfArrowPage &result)
+	{
+		switch (column->physical_type())
+		{
+			case parquet::Type::BOOLEAN:
+				return decode<parquet::BooleanType>(encoding, result);
+			case parquet::Type::INT32:
+				return decode<parquet::Int32Type>(encoding, result);
+			case parquet::Type::INT64:
+				return decode<parquet::Int64Type>(encoding, result);
+			case parquet::Type::FLOAT:
+				return decode<parquet::FloatType>(encoding, result);
+			case parquet::Type::DOUBLE:
+				return decode<parquet::DoubleType>(encoding, result);
+			case parquet::Type::BYTE_ARRAY:
+				return decode<parquet::ByteArrayType>(encoding, result);
+			case parquet::Type::FIXED_LEN_BYTE_ARRAY:
+				return decode<parquet::FLBAType>(encoding, result);
+			default:
+				throw std::runtime_error("a page has an encoding that its type does not allow");
+		}
+	}
+
+	template <typename Type>
+	void decode(parquet::Encoding::type encoding, const GfArrowPage &result)
+	{
+		auto decoder = parquet::MakeTypedDecoder<Type>(encoding, column);
+		auto values = std::make_unique<typename Type::c_type[]>(result.count);
+
+		feed(*decoder, result);
+		require(decoder->Decode(values.get(), result.count) == result.count,
+				"a page has too few values");
+		plain.clear();
+		if constexpr (std::is_arithmetic_v<typename Type::c_type>)
+			append(values.get(), result.count * sizeof(values[0]));
+		else
+			for (int32_t i = 0; i < result.count; i++)
+				append(values[i]);
+	}
+
+	void append(const void *bytes, size_t length)
+	{
+		plain.append(static_cast<const char *>(bytes), length);
+	}
+
+	void append(const parquet::ByteArray &value)
+	{
+		append(&value.len, sizeof(value.len));
+		append(value.ptr, value.len);
+	}
+
+	void append(const parquet::FixedLenByteArray &value)
+	{
+		append(value.ptr, column->type_length());
+	}
+
+	std::unique_ptr<parquet::PageReader> pages;
+	const parquet::ColumnDescriptor *column;
+	std::shared_ptr<parquet::Page> page;
+	int64_t next_row = 0;
+	int64_t wanted_row = 0;
+	std::vector<int16_t> levels;
+	std::vector<int32_t> slots;
+	std::vector<int32_t> codes;
+	std::string plain;
+};
+
+} // namespace
+
+struct GfArrowFile
+{
+	std::unique_ptr<parquet::arrow::FileReader> parquet;
+#ifdef ARROW_ORC
+	std::unique_ptr<arrow::adapters::orc::ORCFileReader> orc;
+	std::vector<int> orc_type_ids; /* by column */
+#endif
+	Exported<ArrowSchema> schema;
+	std::vector<GfArrowGroup> groups;
+	std::vector<GfArrowColumn> columns;
+	std::string min;
+	std::string max;
+
+	int group = 0;
+	int32_t batch_rows = 0;
+	std::map<int, BatchStream> batch_streams;
+	std::map<int, PageStream> page_streams;
+};
+
+namespace
+{
+
+std::vector<GfArrowColumn>
+describe_columns(const parquet::SchemaDescriptor &schema)
+{
+	std::vector<GfArrowColumn> columns(schema.group_node()->field_count());
+	int leaf = 0;
+
+	for (int i = 0; i < schema.group_node()->field_count(); i++)
+	{
+		const parquet::schema::Node *node = schema.group_node()->field(i).get();
+		GfArrowColumn &column = columns[i];
+
+		column.first_leaf = leaf;
+		while (leaf < schema.num_columns() && schema.GetColumnRoot(leaf) == node)
+			leaf++;
+		column.leaf_count = leaf - column.first_leaf;
+		column.flat = node->is_primitive() && !node->is_repeated();
+		if (!column.flat)
+			continue;
+
+		const parquet::ColumnDescriptor *described = schema.Column(column.first_leaf);
+
+		column.physical = static_cast<GfPhysical>(described->physical_type());
+		if (column.physical == GF_PHYSICAL_FIXED_BYTES)
+			column.width = described->type_length();
+		else if (column.physical != GF_PHYSICAL_BYTE_ARRAY)
+			column.width = parquet::GetTypeByteSize(described->physical_type());
+	}
+	return columns;
+}
+
+/* Arrow's own writer leaves its in-memory types here. Without them, a type has one layout. */
+void
+forget_arrow_types(const parquet::FileMetaData &metadata)
+{
+	auto entries = std::const_pointer_cast<arrow::KeyValueMetadata>(metadata.key_value_metadata());
+
+	while (entries != nullptr && entries->Contains("ARROW:schema"))
+		check(entries->Delete("ARROW:schema"));
+}
+
+std::shared_ptr<arrow::Schema>
+open_parquet(GfArrowFile &file, const std::shared_ptr<CallbackFile> &source)
+{
+	parquet::ReaderProperties properties;
+	parquet::ArrowReaderProperties arrow_properties(false);
+	parquet::arrow::FileReaderBuilder builder;
+	std::shared_ptr<arrow::Schema> schema;
+
+	properties.enable_buffered_stream();
+	properties.set_buffer_size(stream_buffer_size);
+	properties.set_page_checksum_verification(true);
+	arrow_properties.set_pre_buffer(false);
+	arrow_properties.set_arrow_extensions_enabled(false);
+	/* As nanoseconds, years outside 1677 to 2262 would wrap around. */
+	arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+
+	check(builder.Open(source, properties));
+	auto metadata = builder.raw_reader()->metadata();
+
+	forget_arrow_types(*metadata);
+	file.parquet = checked(builder.properties(arrow_properties)->Build());
+	file.columns = describe_columns(*metadata->schema());
+	for (int i = 0; i < metadata->num_row_groups(); i++)
+		file.groups.push_back({metadata->RowGroup(i)->num_rows(), 0, 0});
+	check(file.parquet->GetSchema(&schema));
+	return schema;
+}
+
+std::shared_ptr<arrow::RecordBatchReader>
+open_parquet_batches(GfArrowFile &file, const int *columns, int count)
+{
+	std::vector<int> leaves;
+
+	for (int i = 0; i < count; i++)
+		for (int leaf = 0; leaf < file.columns[columns[i]].leaf_count; leaf++)
+			leaves.push_back(file.columns[columns[i]].first_leaf + leaf);
+	file.parquet->set_batch_size(file.batch_rows);
+	return checked(file.parquet->GetRecordBatchReader({file.group}, leaves));
+}
+
+#ifdef ARROW_ORC
+
+/* ORC numbers its types in pre-order, and has no struct between a map and its key and value. */
+int
+count_orc_types(const arrow::DataType &type)
+{
+	int count = type.id() == arrow::Type::MAP ? 0 : 1;
+
+	for (const auto &child : type.fields())
+		count += count_orc_types(*child->type());
+	return count;
+}
+
+std::shared_ptr<arrow::Schema>
+open_orc(GfArrowFile &file, const std::shared_ptr<CallbackFile> &source)
+{
+	int type_id = 1;
+
+	file.orc =
+		checked(arrow::adapters::orc::ORCFileReader::Open(source, arrow::default_memory_pool()));
+	for (int64_t i = 0; i < file.orc->NumberOfStripes(); i++)
+	{
+		auto stripe = file.orc->GetStripeInformation(i);
+
+		file.groups.push_back({stripe.num_rows, stripe.offset, stripe.length});
+	}
+
+	auto schema = checked(file.orc->ReadSchema());
+
+	for (const auto &field : schema->fields())
+	{
+		file.orc_type_ids.push_back(type_id);
+		type_id += count_orc_types(*field->type());
+	}
+	return schema;
+}
+
+std::shared_ptr<arrow::RecordBatchReader>
+open_orc_batches(GfArrowFile &file, const int *columns, int count)
+{
+	std::vector<int> type_ids(count);
+
+	for (int i = 0; i < count; i++)
+		type_ids[i] = file.orc_type_ids[columns[i]];
+	check(file.orc->Seek(file.orc->GetStripeInformation(file.group).first_row_id));
+	return checked(file.orc->NextStripeReader(file.batch_rows, type_ids));
+}
+
+#else
+
+std::shared_ptr<arrow::Schema>
+open_orc(GfArrowFile &, const std::shared_ptr<CallbackFile> &)
+{
+	throw std::runtime_error("Arrow was built without ORC; install a build that has it");
+}
+
+std::shared_ptr<arrow::RecordBatchReader>
+open_orc_batches(GfArrowFile &, const int *, int)
+{
+	return nullptr;
+}
+
+#endif
+
+} // namespace
+
+const char *
+gf_arrow_error(void)
+{
+	return last_error;
+}
+
+bool
+gf_arrow_open(bool orc, int64_t size, GfArrowRead read, void *argument, GfArrowFile **file)
+{
+	return guarded(
+		[&]
+		{
+			auto opened = std::make_unique<GfArrowFile>();
+			auto source = std::make_shared<CallbackFile>(size, read, argument);
+			auto schema = orc ? open_orc(*opened, source) : open_parquet(*opened, source);
+
+			check(arrow::ExportSchema(*schema, &opened->schema.value));
+			*file = opened.release();
+		});
+}
+
+void
+gf_arrow_close(GfArrowFile *file)
+{
+	delete file;
+}
+
+const ArrowSchema *
+gf_arrow_schema(const GfArrowFile *file)
+{
+	return &file->schema.value;
+}
+
+const GfArrowGroup *
+gf_arrow_groups(const GfArrowFile *file, int *count)
+{
+	*count = static_cast<int>(file->groups.size());
+	return file->groups.data();
+}
+
+const GfArrowColumn *
+gf_arrow_columns(const GfArrowFile *file)
+{
+	return file->columns.data();
+}
+
+bool
+gf_arrow_begin_group(GfArrowFile *file, int group, int32_t batch_rows)
+{
+	file->group = group;
+	file->batch_rows = batch_rows;
+	return guarded(
+		[&]
+		{
+			file->batch_streams.clear();
+			file->page_streams.clear();
+		});
+}
+
+bool
+gf_arrow_next_batch(GfArrowFile *file, const int *columns, int count, const ArrowArray **batch)
+{
+	return guarded(
+		[&]
+		{
+			BatchStream &stream = file->batch_streams[columns[0]];
+
+			if (stream.reader == nullptr)
+				stream.reader = file->parquet ? open_parquet_batches(*file, columns, count)
+											  : open_orc_batches(*file, columns, count);
+			stream.batch.release();
+
+			auto next = stream.reader ? checked(stream.reader->Next()) : nullptr;
+
+			require(next != nullptr, "a column has fewer values than the file has rows");
+			require(next->num_columns() == count, "a batch lacks a column");
+			check(next->Validate());
+			check(arrow::ExportRecordBatch(*next, &stream.batch.value));
+			*batch = &stream.batch.value;
+		});
+}
+
+bool
+gf_arrow_chunk(GfArrowFile *file, int group, int leaf, GfArrowChunk *chunk)
+{
+	return guarded(
+		[&]
+		{
+			auto row_group = file->parquet->parquet_reader()->metadata()->RowGroup(group);
+			auto metadata = row_group->ColumnChunk(leaf);
+
+			*chunk = {metadata->data_page_offset(), metadata->total_compressed_size(),
+					  metadata->total_uncompressed_size()};
+			if (metadata->has_dictionary_page() && metadata->dictionary_page_offset() > 0)
+				chunk->offset = std::min(chunk->offset, metadata->dictionary_page_offset());
+		});
+}
+
+bool
+gf_arrow_stats(GfArrowFile *file, int group, int leaf, GfArrowStats *stats)
+{
+	return guarded(
+		[&]
+		{
+			auto row_group = file->parquet->parquet_reader()->metadata()->RowGroup(group);
+			auto found = row_group->ColumnChunk(leaf)->statistics();
+
+			*stats = {{}, {}, found && found->HasNullCount() ? found->null_count() : -1};
+			if (found == nullptr || !found->HasMinMax())
+				return;
+
+			/* This way a byte array's bounds come without a length in front. */
+			auto encoded = found->Encode();
+
+			file->min = encoded.min();
+			file->max = encoded.max();
+			stats->min = {file->min.data(), static_cast<int64_t>(file->min.size())};
+			stats->max = {file->max.data(), static_cast<int64_t>(file->max.size())};
+		});
+}
+
+bool
+gf_arrow_probe(GfArrowFile *file, int group, int leaf, const GfArrowBytes *values, int count,
+			   bool *found)
+{
+	return guarded(
+		[&]
+		{
+			auto &filters = file->parquet->parquet_reader()->GetBloomFilterReader();
+			auto filter = filters.RowGroup(group)->GetColumnBloomFilter(leaf);
+
+			*found = filter == nullptr;
+			for (int i = 0; i < count && !*found; i++)
+			{
+				parquet::ByteArray value(std::string_view(values[i].data, values[i].length));
+
+				*found = filter->FindHash(filter->Hash(&value));
+			}
+		});
+}
+
+bool
+gf_arrow_next_page(GfArrowFile *file, int leaf, int64_t row, GfArrowPage *page)
+{
+	return guarded(
+		[&]
+		{
+			parquet::ParquetFileReader *reader = file->parquet->parquet_reader();
+
+			if (!file->page_streams.contains(leaf))
+				file->page_streams.try_emplace(
+					leaf, reader->RowGroup(file->group)->GetColumnPageReader(leaf),
+					reader->metadata()->schema()->Column(leaf));
+			*page = file->page_streams.at(leaf).next(row);
+		});
+}
