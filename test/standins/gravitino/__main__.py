@@ -7,7 +7,9 @@ from standins.server import argument_parser, serve
 
 parser = argument_parser(__doc__)
 parser.add_argument("--metalake", required=True)
-parser.add_argument("--webhdfs", metavar="URI", help="serves hdfs:// warehouses; the default is $WEBHDFS_URI")
+parser.add_argument(
+    "--webhdfs", metavar="URI", help="serves hdfs:// warehouses; the default is $WEBHDFS_URI"
+)
 arguments = parser.parse_args()
 if arguments.webhdfs:
     os.environ["WEBHDFS_URI"] = arguments.webhdfs

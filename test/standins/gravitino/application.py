@@ -33,12 +33,16 @@ class Gravitino(Application):
     def handle(self, request: Request) -> Response:
         if request.path.startswith(iceberg_service.ROOT):
             return iceberg_service.handle(request, self.metalake)
-        version = re.search(r"application/vnd\.gravitino\.v(\d+)\+json", request.headers.get("accept", ""))
+        version = re.search(
+            r"application/vnd\.gravitino\.v(\d+)\+json", request.headers.get("accept", "")
+        )
         if version and version[1] != "1":
             return Response(406)
         by_method, names = ROUTES.find(request.path)
         if request.method not in by_method:
-            return html_error(405, "Method Not Allowed") if by_method else html_error(404, "Not Found")
+            return (
+                html_error(405, "Method Not Allowed") if by_method else html_error(404, "Not Found")
+            )
         if request.body and "json" not in request.headers.get("content-type", "json"):
             return html_error(415, "Unsupported Media Type")
         handler, call = by_method[request.method], Call(request, self.metalakes, names)
@@ -78,6 +82,10 @@ class Gravitino(Application):
     def _vend(self, catalog: str, credentials: list[Json] | None) -> None:
         self.metalake.catalog(catalog).vended = credentials
 
-    def _add_literal_catalog(self, name: str, provider: str, properties: Json, schemas: Json) -> None:
+    def _add_literal_catalog(
+        self, name: str, provider: str, properties: Json, schemas: Json
+    ) -> None:
         audit = new_audit("anonymous")
-        self.metalake.catalogs[name] = Catalog(name, provider, properties, audit, literal=Literal(schemas))
+        self.metalake.catalogs[name] = Catalog(
+            name, provider, properties, audit, literal=Literal(schemas)
+        )

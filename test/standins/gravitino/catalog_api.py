@@ -7,7 +7,12 @@ from standins.gravitino.credentials import catalog_credentials
 from standins.gravitino.errors import GravitinoError, Json, already_exists, internal, require
 from standins.gravitino.model import check_fields, new_audit, parse_properties
 from standins.gravitino.routing import Call, Routes
-from standins.gravitino.updates import CATALOG_UPDATES, apply_update, changed_properties, parse_updates
+from standins.gravitino.updates import (
+    CATALOG_UPDATES,
+    apply_update,
+    changed_properties,
+    parse_updates,
+)
 
 METALAKE = "/api/metalakes/{metalake}"
 CATALOG = METALAKE + "/catalogs/{catalog}"
@@ -17,7 +22,13 @@ routes = Routes()
 
 @routes.add("GET", "/api/version")
 def load_version(_call: Call) -> Json:
-    return {"version": {"version": "1.3.0", "compileDate": "24/06/2026 00:00:00", "gitCommit": "stand-in"}}
+    return {
+        "version": {
+            "version": "1.3.0",
+            "compileDate": "24/06/2026 00:00:00",
+            "gitCommit": "stand-in",
+        }
+    }
 
 
 @routes.add("GET", "/api/metalakes")
@@ -30,7 +41,9 @@ def create_metalake(call: Call) -> Json:
     body = call.body()
     check_fields(body, ("name", "comment", "properties"))
     check_name("METALAKE", body["name"])
-    metalake = Metalake(body["name"], body.get("comment"), parse_properties(body), new_audit(call.user))
+    metalake = Metalake(
+        body["name"], body.get("comment"), parse_properties(body), new_audit(call.user)
+    )
     if call.metalakes.setdefault(metalake.name, metalake) is not metalake:
         raise already_exists("Metalake", metalake.name)
     return {"metalake": metalake.json()}
@@ -44,7 +57,9 @@ def load_metalake(call: Call) -> Json:
 @routes.add("DELETE", METALAKE)
 def drop_metalake(call: Call) -> Json:
     if call["metalake"] in call.metalakes and not call.flag("force"):
-        raise GravitinoError(1010, "MetalakeInUseException", f"Metalake {call['metalake']} is in use")
+        raise GravitinoError(
+            1010, "MetalakeInUseException", f"Metalake {call['metalake']} is in use"
+        )
     return {"dropped": call.metalakes.pop(call["metalake"], None) is not None}
 
 
@@ -59,10 +74,20 @@ def list_catalogs(call: Call) -> Json:
 @routes.add("POST", METALAKE + "/catalogs")
 def create_catalog(call: Call) -> Json:
     body = call.body()
-    check_fields(body, ("name", "type", "provider", "comment", "properties"), ("name", "type", "provider"))
+    check_fields(
+        body, ("name", "type", "provider", "comment", "properties"), ("name", "type", "provider")
+    )
     check_name("CATALOG", body["name"])
-    require(body["type"].lower() == "relational", f"The stand-in has no catalogs of type {body['type']}")
-    catalog = Catalog(body["name"], body["provider"], parse_properties(body), new_audit(call.user), body.get("comment"))
+    require(
+        body["type"].lower() == "relational", f"The stand-in has no catalogs of type {body['type']}"
+    )
+    catalog = Catalog(
+        body["name"],
+        body["provider"],
+        parse_properties(body),
+        new_audit(call.user),
+        body.get("comment"),
+    )
     catalog.check()
     call.metalake().add(catalog)
     return {"catalog": catalog.json()}
@@ -78,10 +103,16 @@ def alter_catalog(call: Call) -> Json:
     old, metalake = call.catalog(), call.metalake()
     updates = parse_updates(call.body(), CATALOG_UPDATES)
     for key in changed_properties(updates):
-        require(key not in ("in-use", "catalog-backend", "io-impl"), f"Property {key} is immutable or reserved")
+        require(
+            key not in ("in-use", "catalog-backend", "io-impl"),
+            f"Property {key} is immutable or reserved",
+        )
     changed = {"name": old.name, "comment": old.comment, "properties": dict(old.properties)}
     for update in updates:
-        require(old.secrets != "masked" or update.get("value") != MASK, "A masked value cannot be written")
+        require(
+            old.secrets != "masked" or update.get("value") != MASK,
+            "A masked value cannot be written",
+        )
         apply_update(changed, update)
     catalog = dataclasses.replace(old, **changed, _provider=None)
     if catalog.name == old.name:
@@ -105,7 +136,9 @@ def drop_catalog(call: Call) -> Json:
     if call["catalog"] not in call.metalake().catalogs:
         return {"dropped": False}
     if call.catalog().in_use and not call.flag("force"):
-        message = f"Catalog {call['catalog']} is in use, please disable it first or use force option"
+        message = (
+            f"Catalog {call['catalog']} is in use, please disable it first or use force option"
+        )
         raise GravitinoError(1010, "CatalogInUseException", message)
     del call.metalake().catalogs[call["catalog"]]
     return {"dropped": True}
@@ -114,5 +147,7 @@ def drop_catalog(call: Call) -> Json:
 @routes.add("GET", METALAKE + "/objects/{type}/{catalog}/credentials")
 def get_credentials(call: Call) -> Json:
     if call["type"].lower() != "catalog":
-        raise internal(f"Doesn't support credential operations for metadata object type {call['type']}")
+        raise internal(
+            f"Doesn't support credential operations for metadata object type {call['type']}"
+        )
     return {"credentials": catalog_credentials(call.catalog())}

@@ -11,7 +11,13 @@ from standins.gravitino.providers.base import Provider
 
 MASK = "******"
 HIDDEN = (
-    *("jdbc-user", "jdbc-password", "s3-access-key-id", "s3-secret-access-key", "oss-access-key-id"),
+    *(
+        "jdbc-user",
+        "jdbc-password",
+        "s3-access-key-id",
+        "s3-secret-access-key",
+        "oss-access-key-id",
+    ),
     *("oss-secret-access-key", "azure-storage-account-name", "azure-storage-account-key", "token"),
     *("dlf-access-key-id", "dlf-access-key-secret", "dlf-security-token"),
 )
@@ -30,9 +36,13 @@ PROVIDERS = {
     "jdbc-postgresql": ProviderRules("postgresql.PostgreSql", (*JDBC_REQUIRED, "jdbc-database")),
     "jdbc-mysql": ProviderRules("mysql.MySql", JDBC_REQUIRED),
     "hive": ProviderRules(
-        "hive.Hive", ("metastore.uris",), defaults={"gravitino.bypass.hive.metastore.client.capability.check": "false"}
+        "hive.Hive",
+        ("metastore.uris",),
+        defaults={"gravitino.bypass.hive.metastore.client.capability.check": "false"},
     ),
-    "lakehouse-iceberg": ProviderRules("iceberg.Iceberg", ("catalog-backend", "uri"), ("rest", "jdbc", "hive")),
+    "lakehouse-iceberg": ProviderRules(
+        "iceberg.Iceberg", ("catalog-backend", "uri"), ("rest", "jdbc", "hive")
+    ),
     "lakehouse-paimon": ProviderRules(
         "paimon.Paimon", ("catalog-backend", "warehouse"), ("filesystem", "jdbc", "hive")
     ),
@@ -43,7 +53,9 @@ _loading = threading.Lock()
 
 
 def check_name(what: str, name: str, pattern: str = Provider.name_pattern) -> None:
-    require(re.fullmatch(pattern, name), f"The {what} name '{name}' is illegal. Illegal name: {name}")
+    require(
+        re.fullmatch(pattern, name), f"The {what} name '{name}' is illegal. Illegal name: {name}"
+    )
 
 
 @dataclass
@@ -60,26 +72,37 @@ class Catalog:
     _provider: Provider | None = None
 
     def check(self) -> None:
-        require(self.provider_name in PROVIDERS, f"No catalog provider found for: {self.provider_name}")
+        require(
+            self.provider_name in PROVIDERS, f"No catalog provider found for: {self.provider_name}"
+        )
         rules = PROVIDERS[self.provider_name]
         missing = [key for key in rules.required if key not in self.properties]
-        require(not missing, f"Properties or property prefixes are required and must be set: {missing}")
-        require("in-use" not in self.properties, "Properties are reserved and cannot be set: [in-use]")
+        require(
+            not missing, f"Properties or property prefixes are required and must be set: {missing}"
+        )
+        require(
+            "in-use" not in self.properties, "Properties are reserved and cannot be set: [in-use]"
+        )
         backend = self.properties.get("catalog-backend", "")
         require(
-            not rules.backends or backend.lower() in rules.backends, f"Invalid value '{backend}' for catalog-backend"
+            not rules.backends or backend.lower() in rules.backends,
+            f"Invalid value '{backend}' for catalog-backend",
         )
         self.properties = rules.defaults | self.properties
 
     def provider(self) -> Provider:
         if not self.in_use:
-            raise GravitinoError(1009, "CatalogNotInUseException", f"Catalog {self.name} is not in use")
+            raise GravitinoError(
+                1009, "CatalogNotInUseException", f"Catalog {self.name} is not in use"
+            )
         if self.literal:
             return self.literal
         if self._provider is None:
             with _loading:
                 module, name = PROVIDERS[self.provider_name].implementation.split(".")
-                implementation = getattr(importlib.import_module(f"standins.gravitino.providers.{module}"), name)
+                implementation = getattr(
+                    importlib.import_module(f"standins.gravitino.providers.{module}"), name
+                )
             self._provider = implementation(self.properties)
         return self._provider
 
@@ -121,7 +144,9 @@ class Metalake:
             raise already_exists("Catalog", f"{self.name}.{catalog.name}")
 
     def allows(self, user: str, *names: str) -> bool:
-        return not any((user, *names[:depth]) in self.forbidden for depth in range(1, len(names) + 1))
+        return not any(
+            (user, *names[:depth]) in self.forbidden for depth in range(1, len(names) + 1)
+        )
 
     def authorize(self, user: str, *names: str) -> None:
         if not self.allows(user, *names):
@@ -130,4 +155,9 @@ class Metalake:
 
     def json(self) -> Json:
         properties = self.properties | {"in-use": "true"}
-        return {"name": self.name, "comment": self.comment, "properties": properties, "audit": self.audit}
+        return {
+            "name": self.name,
+            "comment": self.comment,
+            "properties": properties,
+            "audit": self.audit,
+        }

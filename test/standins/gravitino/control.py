@@ -20,7 +20,11 @@ class GravitinoControl(Control):
         self.call("allow", user=user, names=names)
 
     def literal_catalog(
-        self, name: str, provider: str, properties: dict[str, str], schemas: dict[str, dict[str, Any]]
+        self,
+        name: str,
+        provider: str,
+        properties: dict[str, str],
+        schemas: dict[str, dict[str, Any]],
     ) -> None:
         """Adds or replaces a read-only catalog of any provider, with no back end.
 
@@ -28,7 +32,9 @@ class GravitinoControl(Control):
         {"app": {"t": {"columns": [{"name": "id", "type": "long"}]}}}. Fields left out get their
         usual values, and nothing is checked.
         """
-        self.call("literal_catalog", name=name, provider=provider, properties=properties, schemas=schemas)
+        self.call(
+            "literal_catalog", name=name, provider=provider, properties=properties, schemas=schemas
+        )
 
     def vend(self, catalog: str, credentials: list[dict[str, Any]] | None) -> None:
         """Makes a catalog vend these, until None is given. Each has credentialType, expireTimeInMs

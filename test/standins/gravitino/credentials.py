@@ -21,10 +21,20 @@ STATIC_KEYS = {
 
 def _providers(catalog: Catalog) -> list[str]:
     properties = catalog.properties
-    listed = [name.strip() for name in properties.get("credential-providers", "").split(",") if name.strip()]
+    listed = [
+        name.strip()
+        for name in properties.get("credential-providers", "").split(",")
+        if name.strip()
+    ]
     for name in listed:
-        require(name in STATIC_KEYS or name == "s3-token", f"No credential provider found for: {name}")
-    present = [name for name, (user, secret) in STATIC_KEYS.items() if properties.get(user) and secret in properties]
+        require(
+            name in STATIC_KEYS or name == "s3-token", f"No credential provider found for: {name}"
+        )
+    present = [
+        name
+        for name, (user, secret) in STATIC_KEYS.items()
+        if properties.get(user) and secret in properties
+    ]
     # The versions that showed secrets in clear inferred no provider.
     return listed or ([] if catalog.secrets == "clear" else present)
 
@@ -47,7 +57,9 @@ def catalog_credentials(catalog: Catalog) -> list[Json]:
 def path_credential(catalog: Catalog, location: str) -> Json:
     if catalog.vended is None and "s3-token" in _providers(catalog):
         return _assume_role(catalog.properties, location)
-    storage = [one for one in catalog_credentials(catalog) if one["credentialType"] != "jdbc-user-password"]
+    storage = [
+        one for one in catalog_credentials(catalog) if one["credentialType"] != "jdbc-user-password"
+    ]
     require(storage, "There are no credential provider for the catalog.")
     return storage[0]
 
@@ -58,8 +70,16 @@ def _assume_role(properties: dict[str, str], location: str) -> Json:
     address = urlsplit(location)
     bucket = f"arn:aws:s3:::{address.netloc}"
     statements = [
-        {"Effect": "Allow", "Action": ["s3:*"], "Resource": [f"{bucket}{address.path.rstrip('/')}/*"]},
-        {"Effect": "Allow", "Action": ["s3:ListBucket", "s3:GetBucketLocation"], "Resource": [bucket]},
+        {
+            "Effect": "Allow",
+            "Action": ["s3:*"],
+            "Resource": [f"{bucket}{address.path.rstrip('/')}/*"],
+        },
+        {
+            "Effect": "Allow",
+            "Action": ["s3:ListBucket", "s3:GetBucketLocation"],
+            "Resource": [bucket],
+        },
     ]
     form = {
         "Action": "AssumeRole",
@@ -70,15 +90,21 @@ def _assume_role(properties: dict[str, str], location: str) -> Json:
         "Policy": json.dumps({"Version": "2012-10-17", "Statement": statements}),
     }
     body = urlencode(form).encode()
-    request = urllib.request.Request(endpoint, body, _signed_headers(properties, urlsplit(endpoint).netloc, body))
+    request = urllib.request.Request(
+        endpoint, body, _signed_headers(properties, urlsplit(endpoint).netloc, body)
+    )
     with urllib.request.urlopen(request, timeout=30) as reply:
-        values = {node.tag.rpartition("}")[2]: node.text for node in ElementTree.parse(reply).iter()}
+        values = {
+            node.tag.rpartition("}")[2]: node.text for node in ElementTree.parse(reply).iter()
+        }
     info = {
         "s3-access-key-id": values["AccessKeyId"],
         "s3-secret-access-key": values["SecretAccessKey"],
         "s3-session-token": values["SessionToken"],
     }
-    return _credential("s3-token", info, int(datetime.fromisoformat(values["Expiration"]).timestamp() * 1000))
+    return _credential(
+        "s3-token", info, int(datetime.fromisoformat(values["Expiration"]).timestamp() * 1000)
+    )
 
 
 def _signed_headers(properties: dict[str, str], host: str, body: bytes) -> dict[str, str]:
@@ -86,7 +112,9 @@ def _signed_headers(properties: dict[str, str], host: str, body: bytes) -> dict[
     now = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
     scope = f"{now[:8]}/{properties.get('s3-region', 'us-east-1')}/sts/aws4_request"
     canonical = f"POST\n/\n\nhost:{host}\nx-amz-date:{now}\n\nhost;x-amz-date\n{hashlib.sha256(body).hexdigest()}"
-    signed_text = f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
+    signed_text = (
+        f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
+    )
     digest = f"AWS4{properties['s3-secret-access-key']}".encode()
     for part in (*scope.split("/"), signed_text):
         digest = hmac.digest(digest, part.encode(), "sha256")

@@ -10,7 +10,18 @@ DataType = str | Json
 INTEGERS = ("byte", "short", "integer", "long")
 TIMES = ("time", "timestamp", "timestamp_tz")
 PLAIN = {
-    *("boolean", "float", "double", "date", "string", "uuid", "binary", "interval_year", "interval_day", "null"),
+    *(
+        "boolean",
+        "float",
+        "double",
+        "date",
+        "string",
+        "uuid",
+        "binary",
+        "interval_year",
+        "interval_day",
+        "null",
+    ),
     *INTEGERS,
     *TIMES,
     *(f"{name} unsigned" for name in INTEGERS),
@@ -31,8 +42,13 @@ def spell(name: str, arguments: list[int]) -> str:
 
 
 def decimal(precision: int, scale: int) -> str:
-    require(1 <= precision <= 38, f"Decimal precision must be in range[1, 38]: precision: {precision}")
-    require(0 <= scale <= precision, f"Decimal scale must be in range [0, precision ({precision})]: scala: {scale}")
+    require(
+        1 <= precision <= 38, f"Decimal precision must be in range[1, 38]: precision: {precision}"
+    )
+    require(
+        0 <= scale <= precision,
+        f"Decimal scale must be in range [0, precision ({precision})]: scala: {scale}",
+    )
     return f"decimal({precision},{scale})"
 
 
@@ -52,7 +68,9 @@ def map_of(key: DataType, value: DataType, *, nullable: bool = True) -> Json:
     return {"type": "map", "valueContainsNull": nullable, "keyType": key, "valueType": value}
 
 
-def struct_field(name: str, kind: DataType, comment: str | None = None, *, nullable: bool = True) -> Json:
+def struct_field(
+    name: str, kind: DataType, comment: str | None = None, *, nullable: bool = True
+) -> Json:
     return {"name": name, "type": kind, "nullable": nullable, "comment": comment}
 
 
@@ -68,7 +86,9 @@ def parse_type(kind: Any) -> DataType:
         case {"type": "list", "elementType": element}:
             return list_of(parse_type(element), nullable=kind.get("containsNull", True))
         case {"type": "map", "keyType": key, "valueType": value}:
-            return map_of(parse_type(key), parse_type(value), nullable=kind.get("valueContainsNull", True))
+            return map_of(
+                parse_type(key), parse_type(value), nullable=kind.get("valueContainsNull", True)
+            )
         case {"type": "struct", "fields": [_, *_] as fields}:
             return struct_of([_parse_field(field) for field in fields])
         case {"type": "union", "types": list(members)}:
@@ -83,7 +103,9 @@ def parse_type(kind: Any) -> DataType:
 def _parse_field(field: Json) -> Json:
     require("name" in field, f"Cannot parse struct field from missing name: {field}")
     kind = parse_type(field.get("type"))
-    return struct_field(field["name"], kind, field.get("comment"), nullable=field.get("nullable", True))
+    return struct_field(
+        field["name"], kind, field.get("comment"), nullable=field.get("nullable", True)
+    )
 
 
 def _parse_name(text: str) -> DataType:
@@ -92,7 +114,10 @@ def _parse_name(text: str) -> DataType:
         return name
     if ARGUMENT_COUNTS.get(name) != len(arguments):
         return unparsed(text)
-    require(name not in TIMES or arguments[0] <= 12, f"precision must be in range [0, 12]: precision: {arguments[0]}")
+    require(
+        name not in TIMES or arguments[0] <= 12,
+        f"precision must be in range [0, 12]: precision: {arguments[0]}",
+    )
     return decimal(*arguments) if name == "decimal" else spell(name, arguments)
 
 

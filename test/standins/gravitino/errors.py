@@ -64,4 +64,6 @@ def require(condition: object, message: str) -> None:
 
 def as_gravitino_error(error: Exception) -> GravitinoError:
     """Whatever a back end raises, being unreachable included, is an internal error."""
-    return error if isinstance(error, GravitinoError) else internal(f"{type(error).__name__}: {error}")
+    return (
+        error if isinstance(error, GravitinoError) else internal(f"{type(error).__name__}: {error}")
+    )

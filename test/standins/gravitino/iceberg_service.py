@@ -61,7 +61,9 @@ def handle(request: Request, metalake: Metalake) -> Response:
 def _catalog(call: Call) -> Catalog:
     catalog = call.metalake().catalogs.get(call["catalog"])
     if not catalog or catalog.provider_name != "lakehouse-iceberg":
-        raise no_such("Catalog", f"Couldn't find Iceberg configuration for catalog {call['catalog']}")
+        raise no_such(
+            "Catalog", f"Couldn't find Iceberg configuration for catalog {call['catalog']}"
+        )
     return call.catalog()
 
 
@@ -77,7 +79,9 @@ def _storage_credential(call: Call, location: str) -> Json:
     credential = path_credential(_catalog(call), location)
     config = _renamed(credential["credentialInfo"], CREDENTIAL_KEYS)
     if "s3.session-token" in config:
-        path = TABLE.format_map({variable: quote(text, safe="") for variable, text in call.names.items()})
+        path = TABLE.format_map(
+            {variable: quote(text, safe="") for variable, text in call.names.items()}
+        )
         config["s3.session-token-expires-at-ms"] = str(credential["expireTimeInMs"])
         config["client.refresh-credentials-endpoint"] = f"{path[1:]}/credentials"
     return {"prefix": location, "config": config}
@@ -89,13 +93,21 @@ def load_config(call: Call) -> Json:
     if warehouse := call.parameter("warehouse"):
         call.names["catalog"] = warehouse
         defaults = _renamed(_catalog(call).properties, CLIENT_SETTINGS) | {"prefix": warehouse}
-    return {"defaults": defaults, "overrides": {}, "endpoints": [one for one in routes.templates if "{prefix}" in one]}
+    return {
+        "defaults": defaults,
+        "overrides": {},
+        "endpoints": [one for one in routes.templates if "{prefix}" in one],
+    }
 
 
 @routes.add("GET", "/v1/{prefix}/namespaces")
 def list_namespaces(call: Call) -> Json:
     provider, parent = _provider(call), call.parameter("parent")
-    names = provider.list_child_schemas(parent.replace("\x1f", ":")) if parent else provider.list_schemas()
+    names = (
+        provider.list_child_schemas(parent.replace("\x1f", ":"))
+        if parent
+        else provider.list_schemas()
+    )
     return {"namespaces": [name.split(":") for name in call.visible(names)]}
 
 
@@ -118,10 +130,14 @@ def list_tables(call: Call) -> Json:
 def load_table(call: Call) -> Json:
     result = _provider(call).load_metadata(call["schema"], call["table"])
     location = result["metadata"]["location"]
-    wanted = "vended-credentials" in call.request.headers.get("x-iceberg-access-delegation", "").lower()
+    wanted = (
+        "vended-credentials" in call.request.headers.get("x-iceberg-access-delegation", "").lower()
+    )
     if wanted and not location.startswith(("/", "file:", "hdfs:")):
         credential = _storage_credential(call, location)
-        result["config"] = _renamed(_catalog(call).properties, CLIENT_SETTINGS) | credential["config"]
+        result["config"] = (
+            _renamed(_catalog(call).properties, CLIENT_SETTINGS) | credential["config"]
+        )
         result["storage-credentials"] = [credential]
     return result
 

@@ -5,7 +5,14 @@ from collections.abc import Callable
 from standins.gravitino.catalog_api import CATALOG
 from standins.gravitino.catalogs import check_name
 from standins.gravitino.errors import GravitinoError, Json, already_exists, require
-from standins.gravitino.model import check_fields, new_audit, parse_properties, parse_table, parse_view, without
+from standins.gravitino.model import (
+    check_fields,
+    new_audit,
+    parse_properties,
+    parse_table,
+    parse_view,
+    without,
+)
 from standins.gravitino.providers.base import Provider
 from standins.gravitino.routing import Call, Routes
 from standins.gravitino.updates import (
@@ -37,8 +44,14 @@ def exists(load: Callable[..., Json], *names: str) -> bool:
 
 
 def check_column(provider: Provider, column: Json) -> None:
-    require(column["nullable"] or provider.has_not_null, "The NOT NULL constraint for column is not supported")
-    require("defaultValue" not in column or provider.has_defaults, "The DEFAULT constraint for column is not supported")
+    require(
+        column["nullable"] or provider.has_not_null,
+        "The NOT NULL constraint for column is not supported",
+    )
+    require(
+        "defaultValue" not in column or provider.has_defaults,
+        "The DEFAULT constraint for column is not supported",
+    )
 
 
 def check_settable(keys: list[str], refused: tuple[str, ...]) -> None:
@@ -49,7 +62,9 @@ def check_settable(keys: list[str], refused: tuple[str, ...]) -> None:
 @routes.add("GET", CATALOG + "/schemas")
 def list_schemas(call: Call) -> Json:
     provider, parent = call.provider(), call.parameter("parentSchema")
-    return call.identifiers(provider.list_child_schemas(parent) if parent else provider.list_schemas())
+    return call.identifiers(
+        provider.list_child_schemas(parent) if parent else provider.list_schemas()
+    )
 
 
 @routes.add("POST", CATALOG + "/schemas")
@@ -60,7 +75,11 @@ def create_schema(call: Call) -> Json:
         check_name("SCHEMA", level, provider.name_pattern)
     if exists(provider.load_schema, body["name"]):
         raise already_exists("Schema", body["name"])
-    schema = {"name": body["name"], "comment": body.get("comment"), "properties": parse_properties(body)}
+    schema = {
+        "name": body["name"],
+        "comment": body.get("comment"),
+        "properties": parse_properties(body),
+    }
     provider.create_schema(schema)
     return {"schema": schema | {"audit": new_audit(call.user)}}
 
@@ -68,7 +87,8 @@ def create_schema(call: Call) -> Json:
 @routes.add("GET", SCHEMA)
 def load_schema(call: Call) -> Json:
     return {
-        "schema": {"name": call["schema"], "properties": {}, "audit": {}} | call.provider().load_schema(call["schema"])
+        "schema": {"name": call["schema"], "properties": {}, "audit": {}}
+        | call.provider().load_schema(call["schema"])
     }
 
 
@@ -118,7 +138,9 @@ def load_table(call: Call) -> Json:
 def alter_table(call: Call) -> Json:
     provider, updates = call.provider(), parse_updates(call.body(), TABLE_UPDATES)
     table = load_table(call)["table"]
-    check_settable(changed_properties(updates), provider.reserved_properties + provider.immutable_properties)
+    check_settable(
+        changed_properties(updates), provider.reserved_properties + provider.immutable_properties
+    )
     for update in updates:
         if update["@type"] == "addColumn":
             check_column(provider, update["column"])
@@ -141,24 +163,40 @@ def drop_table(call: Call) -> Json:
 @routes.add("GET", TABLE + "/partitions")
 def list_partitions(call: Call) -> Json:
     partitions = call.provider().partitions(call["schema"], call["table"])
-    return {"partitions": partitions.details()} if call.flag("details") else {"names": partitions.names()}
+    return (
+        {"partitions": partitions.details()}
+        if call.flag("details")
+        else {"names": partitions.names()}
+    )
 
 
 @routes.add("POST", TABLE + "/partitions")
 def add_partition(call: Call) -> Json:
     check_fields(call.body(), ("partitions",), ("partitions",))
     require(len(call.body()["partitions"]) == 1, "Only one partition is supported")
-    return {"partitions": [call.provider().partitions(call["schema"], call["table"]).add(call.body()["partitions"][0])]}
+    return {
+        "partitions": [
+            call.provider()
+            .partitions(call["schema"], call["table"])
+            .add(call.body()["partitions"][0])
+        ]
+    }
 
 
 @routes.add("GET", PARTITION)
 def get_partition(call: Call) -> Json:
-    return {"partition": call.provider().partitions(call["schema"], call["table"]).get(call["partition"])}
+    return {
+        "partition": call.provider()
+        .partitions(call["schema"], call["table"])
+        .get(call["partition"])
+    }
 
 
 @routes.add("DELETE", PARTITION)
 def drop_partition(call: Call) -> Json:
-    return {"dropped": call.provider().partitions(call["schema"], call["table"]).drop(call["partition"])}
+    return {
+        "dropped": call.provider().partitions(call["schema"], call["table"]).drop(call["partition"])
+    }
 
 
 @routes.add("GET", SCHEMA + "/views")

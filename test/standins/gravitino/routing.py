@@ -40,7 +40,11 @@ class Call:
             raise illegal("Malformed json request") from error
 
     def object_names(self) -> list[str]:
-        return [self.names[level] for level in ("catalog", "schema", "table", "view") if level in self.names]
+        return [
+            self.names[level]
+            for level in ("catalog", "schema", "table", "view")
+            if level in self.names
+        ]
 
     def metalake(self) -> Metalake:
         if self["metalake"] not in self.metalakes:
@@ -62,7 +66,9 @@ class Call:
 
     def identifiers(self, names: list[str]) -> Json:
         namespace = [self["metalake"], *self.object_names()]
-        return {"identifiers": [{"namespace": namespace, "name": name} for name in self.visible(names)]}
+        return {
+            "identifiers": [{"namespace": namespace, "name": name} for name in self.visible(names)]
+        }
 
 
 Handler = Callable[[Call], Any]
@@ -70,13 +76,17 @@ Handler = Callable[[Call], Any]
 
 @dataclass
 class Routes:
-    handlers: dict[str, dict[str, Handler]] = field(default_factory=dict)  # by path pattern, then method
+    handlers: dict[str, dict[str, Handler]] = field(
+        default_factory=dict
+    )  # by path pattern, then method
     templates: list[str] = field(default_factory=list)
 
     def add(self, method: str, template: str) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
             self.templates.append(f"{method} {template}")
-            self.handlers.setdefault(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", template) + "/?", {})[method] = handler
+            self.handlers.setdefault(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", template) + "/?", {})[
+                method
+            ] = handler
             return handler
 
         return register
@@ -84,7 +94,9 @@ class Routes:
     def find(self, path: str) -> tuple[dict[str, Handler], dict[str, str]]:
         for pattern, by_method in self.handlers.items():
             if found := re.fullmatch(pattern, path):
-                return by_method, {variable: unquote(text) for variable, text in found.groupdict().items()}
+                return by_method, {
+                    variable: unquote(text) for variable, text in found.groupdict().items()
+                }
         return {}, {}
 
 
@@ -92,7 +104,9 @@ def authenticate(request: Request) -> str:
     """Simple authentication believes the name that it is given."""
     scheme, _, token = request.headers.get("authorization", "Basic").partition(" ")
     if scheme != "Basic":
-        raise GravitinoError(1011, "UnauthorizedException", "The provided credentials did not support")
+        raise GravitinoError(
+            1011, "UnauthorizedException", "The provided credentials did not support"
+        )
     try:
         return base64.b64decode(token).decode().partition(":")[0] or "anonymous"
     except ValueError:
@@ -102,9 +116,13 @@ def authenticate(request: Request) -> str:
 def respond(value: Json, status: int = 200) -> Response:
     body = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
     chunks = [body[start : start + CHUNK_SIZE] for start in range(0, len(body), CHUNK_SIZE)]
-    return Response(status, chunks if len(chunks) > 1 else body, {"Content-Type": "application/json"})
+    return Response(
+        status, chunks if len(chunks) > 1 else body, {"Content-Type": "application/json"}
+    )
 
 
 def html_error(status: int, reason: str) -> Response:
     page = f"<html>\n<head>\n<title>Error {status} {reason}</title>\n</head>\n<body><h2>HTTP ERROR {status}</h2></body>"
-    return Response(status, f"{page}\n</html>\n".encode(), {"Content-Type": "text/html;charset=iso-8859-1"})
+    return Response(
+        status, f"{page}\n</html>\n".encode(), {"Content-Type": "text/html;charset=iso-8859-1"}
+    )

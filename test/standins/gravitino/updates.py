@@ -9,7 +9,10 @@ from standins.gravitino.model import COLUMN_FIELDS, check_fields, parse_column, 
 # For each kind of update, the required fields and the optional ones.
 Grammar = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
 
-SCHEMA_UPDATES: Grammar = {"setProperty": (("property",), ("value",)), "removeProperty": (("property",), ())}
+SCHEMA_UPDATES: Grammar = {
+    "setProperty": (("property",), ("value",)),
+    "removeProperty": (("property",), ()),
+}
 NAMED_UPDATES: Grammar = SCHEMA_UPDATES | {"rename": (("newName",), ())}
 CATALOG_UPDATES: Grammar = NAMED_UPDATES | {"updateComment": ((), ("newComment",))}
 VIEW_UPDATES: Grammar = NAMED_UPDATES | {
@@ -24,7 +27,10 @@ COLUMN_ATTRIBUTES = {
     "updateColumnAutoIncrement": ("autoIncrement", "autoIncrement"),
 }
 TABLE_UPDATES: Grammar = CATALOG_UPDATES | {
-    "addColumn": (("fieldName", "type"), ("comment", "position", "nullable", "autoIncrement", "defaultValue")),
+    "addColumn": (
+        ("fieldName", "type"),
+        ("comment", "position", "nullable", "autoIncrement", "defaultValue"),
+    ),
     "deleteColumn": (("fieldName",), ("ifExists",)),
     "renameColumn": (("oldFieldName", "newFieldName"), ()),
     "updateColumnPosition": (("fieldName", "newPosition"), ()),
@@ -42,10 +48,16 @@ def parse_updates(body: Any, grammar: Grammar) -> list[Json]:
         require(kind in grammar, f"Malformed json request: Could not resolve type id '{kind}'")
         required, optional = grammar[kind]
         check_fields(update, ("@type", *required, *optional), required)
-        require(kind != "setProperty" or isinstance(update.get("value"), str), '"value" field is required')
+        require(
+            kind != "setProperty" or isinstance(update.get("value"), str),
+            '"value" field is required',
+        )
         if kind == "renameColumn":
             update["fieldName"] = update["oldFieldName"]
-        require(isinstance(update.get("fieldName", []), list), "Malformed json request: a field name is an array")
+        require(
+            isinstance(update.get("fieldName", []), list),
+            "Malformed json request: a field name is an array",
+        )
         if kind == "addColumn":
             given = {key: update[key] for key in COLUMN_FIELDS if key in update}
             update["column"] = parse_column(given | {"name": update["fieldName"][-1]})
@@ -61,7 +73,9 @@ def changed_properties(updates: list[Json]) -> list[str]:
 
 
 def new_name(updates: list[Json], name: str) -> str:
-    return next((update["newName"] for update in reversed(updates) if update["@type"] == "rename"), name)
+    return next(
+        (update["newName"] for update in reversed(updates) if update["@type"] == "rename"), name
+    )
 
 
 def find_column(columns: list[Json], name: str) -> Json:
@@ -102,7 +116,9 @@ def _update_columns(columns: list[Json], update: Json) -> None:
         return
     column = find_column(columns, name)
     if kind == "renameColumn":
-        require(update["newFieldName"] not in names, f"Column already exists: {update['newFieldName']}")
+        require(
+            update["newFieldName"] not in names, f"Column already exists: {update['newFieldName']}"
+        )
         column["name"] = update["newFieldName"]
     elif kind in COLUMN_ATTRIBUTES:
         field, attribute = COLUMN_ATTRIBUTES[kind]

@@ -20,14 +20,14 @@ class Views(ABC):
     @abstractmethod
     def create(self, schema: str, view: Json) -> Json: ...
 
-    @abstractmethod
-    def replace(self, schema: str, view: Json) -> None: ...
+    def replace(self, schema: str, view: Json) -> None:
+        raise unsupported(f"Catalog cannot replace view {schema}.{view['name']}")
 
-    @abstractmethod
-    def rename(self, schema: str, name: str, new_name: str) -> None: ...
+    def rename(self, schema: str, name: str, new_name: str) -> None:
+        raise unsupported(f"Catalog cannot rename view {schema}.{name} to {new_name}")
 
-    @abstractmethod
-    def drop(self, schema: str, name: str) -> None: ...
+    def drop(self, schema: str, name: str) -> None:
+        raise unsupported(f"Catalog cannot drop view {schema}.{name}")
 
     def check_writable(self) -> None:
         """Refuses a drop whether or not the view exists."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 import psycopg
 import pymysql
@@ -16,7 +16,9 @@ CONNECT_SECONDS = 10
 
 class Database:
     def __init__(self, url: str, properties: dict[str, str]) -> None:
-        parts = re.fullmatch(r"jdbc:(postgresql|mysql|mariadb)://([^/?]*)/?([^?]*)\??(.*)", url.strip())
+        parts = re.fullmatch(
+            r"jdbc:(postgresql|mysql|mariadb)://([^/?]*)/?([^?]*)\??(.*)", url.strip()
+        )
         if not parts:
             raise illegal(f"No suitable driver for {url}")
         self.is_postgresql = parts[1] == "postgresql"
@@ -29,22 +31,44 @@ class Database:
             "autocommit": True,
         }
         if self.is_postgresql:
-            self._pool = Pool(self._connect_postgresql, lambda connection, _error: connection.closed)
+            self._pool = Pool(
+                self._connect_postgresql, lambda connection, _error: connection.closed
+            )
         else:
             self._pool = Pool(self._connect_mysql, lambda connection, _error: not connection.open)
 
     def _connect_postgresql(self) -> Any:
-        tls = {key: value for key, value in self._parameters.items() if key in ("sslmode", "sslrootcert")}
+        tls = {
+            key: value
+            for key, value in self._parameters.items()
+            if key in ("sslmode", "sslrootcert")
+        }
         return psycopg.connect(
-            f"postgresql://{self._hosts}", dbname=self._name, client_encoding="UTF8", **self._login, **tls
+            f"postgresql://{self._hosts}",
+            dbname=self._name,
+            client_encoding="UTF8",
+            **self._login,
+            **tls,
         )
 
     def _connect_mysql(self) -> Any:
         address = urlsplit("//" + self._hosts.split(",")[0])
-        plain = self._parameters.get("sslMode", "").upper() == "DISABLED" or self._parameters.get("useSSL") == "false"
-        return pymysql.connect(
-            host=address.hostname, port=address.port or 3306, database=self._name, ssl_disabled=plain, **self._login
+        plain = (
+            self._parameters.get("sslMode", "").upper() == "DISABLED"
+            or self._parameters.get("useSSL") == "false"
         )
+        return pymysql.connect(
+            host=address.hostname,
+            port=address.port or 3306,
+            database=self._name,
+            ssl_disabled=plain,
+            **self._login,
+        )
+
+    def sqlalchemy_url(self) -> str:
+        driver = "postgresql+psycopg" if self.is_postgresql else "mysql+pymysql"
+        user, password = (quote(self._login[key] or "", safe="") for key in ("user", "password"))
+        return f"{driver}://{user}:{password}@{self._hosts.split(',')[0]}/{quote(self._name or '')}"
 
     def run(self, *statements: tuple[str, Sequence[Any] | None]) -> list[list[tuple[Any, ...]]]:
         """The rows of each statement, run in turn on one connection."""

@@ -68,12 +68,20 @@ class Jdbc(Provider):
             case {"type": "literal", "dataType": "null"}:
                 return "NULL"
             case {"type": "literal", "dataType": kind, "value": value}:
-                bare = split(kind)[0].split()[0] in (*INTEGERS, "float", "double", "decimal", "boolean")
+                bare = split(kind)[0].split()[0] in (
+                    *INTEGERS,
+                    "float",
+                    "double",
+                    "decimal",
+                    "boolean",
+                )
                 return value if bare and re.fullmatch(r"[-+.\w]+", value) else self.text(value)
             case {"type": "function", "funcName": "current_timestamp"}:
                 return "CURRENT_TIMESTAMP"
             case {"type": "function", "funcName": name}:
-                return f"({name}({', '.join(map(self.default_sql, expression.get('funcArgs', [])))}))"
+                return (
+                    f"({name}({', '.join(map(self.default_sql, expression.get('funcArgs', [])))}))"
+                )
             case {"type": "unparsed", "unparsedExpression": sql}:
                 return sql
         raise illegal(f"Not a supported column default value: {expression}")
@@ -81,7 +89,11 @@ class Jdbc(Provider):
     def plain_column_sql(self, column: Json) -> str:
         sql = f"{self.quote(column['name'])} {self.type_sql(column['type'])}"
         sql += " NULL" if column["nullable"] else " NOT NULL"
-        return sql + (f" DEFAULT {self.default_sql(column['defaultValue'])}" if column.get("defaultValue") else "")
+        return sql + (
+            f" DEFAULT {self.default_sql(column['defaultValue'])}"
+            if column.get("defaultValue")
+            else ""
+        )
 
     def index_sql(self, index: Json) -> str:
         kinds = {"PRIMARY_KEY": "PRIMARY KEY", "UNIQUE_KEY": "UNIQUE"}
@@ -95,7 +107,10 @@ class Jdbc(Provider):
             raise unsupported("Currently we do not support Partitioning in this catalog")
         if table["distribution"] != NO_DISTRIBUTION or table["sortOrders"]:
             raise illegal("A JDBC catalog supports neither distribution nor sort orders")
-        definitions = [*map(self.column_sql, table["columns"]), *map(self.index_sql, table["indexes"])]
+        definitions = [
+            *map(self.column_sql, table["columns"]),
+            *map(self.index_sql, table["indexes"]),
+        ]
         self.execute(self.create_statements(self.quote(schema, table["name"]), definitions, table))
 
     def alter_table(self, schema: str, table: Json, updates: list[Json]) -> Json:
@@ -110,24 +125,32 @@ class Jdbc(Provider):
         alter, kind = f"ALTER TABLE {self.quote(schema, table['name'])}", update["@type"]
         if kind == "addTableIndex":
             return [f"{alter} ADD {self.index_sql(update['index'])}"]
-        if kind == "deleteTableIndex" and all(index["name"] != update["name"] for index in table["indexes"]):
+        if kind == "deleteTableIndex" and all(
+            index["name"] != update["name"] for index in table["indexes"]
+        ):
             if update.get("ifExists"):
                 return []
             raise illegal(f"Index does not exist: {update['name']}")
         if "fieldName" in update and kind != "addColumn":
             name = update["fieldName"][0]
-            if update.get("ifExists") and all(column["name"] != name for column in table["columns"]):
+            if update.get("ifExists") and all(
+                column["name"] != name for column in table["columns"]
+            ):
                 return []
             update["column"] = find_column(table["columns"], name)
             if kind == "deleteColumn":
                 return [f"{alter} DROP COLUMN {self.quote(name)}"]
             if kind == "renameColumn":
-                return [f"{alter} RENAME COLUMN {self.quote(name)} TO {self.quote(update['newFieldName'])}"]
+                return [
+                    f"{alter} RENAME COLUMN {self.quote(name)} TO {self.quote(update['newFieldName'])}"
+                ]
         return self.alter_statements(schema, table, update)
 
     def check_drop(self, *, purge: bool) -> None:
         if purge:
-            raise unsupported(f"{type(self).__name__} does not support purge table in Gravitino, please use drop table")
+            raise unsupported(
+                f"{type(self).__name__} does not support purge table in Gravitino, please use drop table"
+            )
 
     def drop_table(self, schema: str, name: str, *, purge: bool) -> None:
         self.execute([f"DROP TABLE {self.quote(schema, name)}"])

@@ -24,5 +24,8 @@ class Literal(Provider):
         table = self.schemas.get(schema, {}).get(name)
         if table is None:
             raise no_such("Table", f"Table {name} does not exist in {schema}.")
-        columns = [{"nullable": True, "autoIncrement": False} | column for column in table.get("columns", [])]
+        columns = [
+            {"nullable": True, "autoIncrement": False} | column
+            for column in table.get("columns", [])
+        ]
         return new_table(name, columns) | without(table, ["columns"])

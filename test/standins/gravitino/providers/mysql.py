@@ -16,7 +16,10 @@ INTEGERS = {"tinyint": "byte", "smallint": "short", "int": "integer", "bigint": 
 TYPES = {
     **INTEGERS,
     **{f"{name} unsigned": f"{kind} unsigned" for name, kind in INTEGERS.items()},
-    **{name: name for name in ("float", "double", "decimal", "char", "varchar", "binary", "date", "time")},
+    **{
+        name: name
+        for name in ("float", "double", "decimal", "char", "varchar", "binary", "date", "time")
+    },
     "bit": "boolean",
     "text": "string",
     "datetime": "timestamp",
@@ -73,7 +76,14 @@ def described_column(description: tuple[Any, ...]) -> Json:
     unset = datatypes.NULL if nullable else None
     value = unset if default is None else default_value(default, kind, extra)
     automatic = "auto_increment" in extra
-    return new_column(name, kind, comment or None, nullable=bool(nullable), autoIncrement=automatic, defaultValue=value)
+    return new_column(
+        name,
+        kind,
+        comment or None,
+        nullable=bool(nullable),
+        autoIncrement=automatic,
+        defaultValue=value,
+    )
 
 
 class MySql(Jdbc):
@@ -86,7 +96,9 @@ class MySql(Jdbc):
         return f"'{escape_string(value)}'"
 
     def list_schemas(self) -> list[str]:
-        return [name for name in self.database.column("SHOW DATABASES") if name not in SYSTEM_DATABASES]
+        return [
+            name for name in self.database.column("SHOW DATABASES") if name not in SYSTEM_DATABASES
+        ]
 
     def load_schema(self, name: str) -> Json:
         if name not in self.list_schemas():
@@ -105,11 +117,15 @@ class MySql(Jdbc):
 
     def list_tables(self, schema: str) -> list[str]:
         return [
-            name for name, kind in self.database.query(f"SHOW FULL TABLES IN {self.quote(schema)}") if kind != "VIEW"
+            name
+            for name, kind in self.database.query(f"SHOW FULL TABLES IN {self.quote(schema)}")
+            if kind != "VIEW"
         ]
 
     def load_table(self, schema: str, name: str) -> Json:
-        tables, columns, key_columns = self.database.run(*((sql, [schema, name]) for sql in (TABLE, COLUMNS, INDEXES)))
+        tables, columns, key_columns = self.database.run(
+            *((sql, [schema, name]) for sql in (TABLE, COLUMNS, INDEXES))
+        )
         if not tables or tables[0][0] != name:
             raise no_such_table(schema, name)
         _, comment, engine, next_value = tables[0]
@@ -121,7 +137,10 @@ class MySql(Jdbc):
             [described_column(column) for column in columns],
             comment=unmarked(comment),
             properties={"engine": engine, "auto-increment-offset": next_value and str(next_value)},
-            indexes=[new_index("PRIMARY_KEY" if key == "PRIMARY" else "UNIQUE_KEY", key, keys[key]) for key in keys],
+            indexes=[
+                new_index("PRIMARY_KEY" if key == "PRIMARY" else "UNIQUE_KEY", key, keys[key])
+                for key in keys
+            ],
         )
 
     def column_sql(self, column: Json) -> str:
@@ -130,7 +149,10 @@ class MySql(Jdbc):
 
     def index_sql(self, index: Json) -> str:
         if index["indexType"] == "PRIMARY_KEY":
-            require((index.get("name") or "PRIMARY").upper() == "PRIMARY", "Primary key name must be PRIMARY in MySQL")
+            require(
+                (index.get("name") or "PRIMARY").upper() == "PRIMARY",
+                "Primary key name must be PRIMARY in MySQL",
+            )
             return super().index_sql(index | {"name": None})
         return super().index_sql(index)
 
@@ -167,4 +189,6 @@ class MySql(Jdbc):
         if not column["nullable"] and column.get("defaultValue") == datatypes.NULL:
             del column["defaultValue"]
         position = self._position_sql(update.get("position") or update.get("newPosition"))
-        return [f"{alter} {'ADD' if kind == 'addColumn' else 'MODIFY'} COLUMN {self.column_sql(column)} {position}"]
+        return [
+            f"{alter} {'ADD' if kind == 'addColumn' else 'MODIFY'} COLUMN {self.column_sql(column)} {position}"
+        ]

@@ -13,7 +13,9 @@ IDLE_SECONDS = 1.0
 
 
 class Pool:
-    def __init__(self, connect: Callable[[], Any], is_lost: Callable[[Any, Exception], bool]) -> None:
+    def __init__(
+        self, connect: Callable[[], Any], is_lost: Callable[[Any, Exception], bool]
+    ) -> None:
         self._connect = connect
         self._is_lost = is_lost
         self._idle: list[Any] = []
