@@ -7,7 +7,7 @@ import os
 import pkgutil
 import shutil
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import services
@@ -58,14 +58,20 @@ class Stack:
             "PYTHONPATH": f"{CHECKOUT / 'test'}:{CHECKOUT / 'test/suite'}",
         }
 
-    def up_for_tests(self, names: Iterable[str]) -> None:
-        """Like up(), and adds the tests' clients and the wrappers that ours are compared with."""
-        chosen = self._with_needs(["local", *names])
-        install_debian_packages(["python3-venv", *self.services["local"].peer_packages()])
-        clients = [arguments for service in chosen for arguments in service.clients]
-        self.up(names, [requirements_in("requirements.txt"), *clients])
+    def install_clients(self, names: Iterable[str]) -> None:
+        """Installs the Python packages with which tests reach these services."""
+        self.tools.pip(requirements_in("requirements.txt"))
+        for service in self._with_needs(names):
+            for arguments in service.clients:
+                self.tools.pip(arguments)
 
-    def up(self, names: Iterable[str], extra_requirements: Sequence[Sequence[str]] = ()) -> None:
+    def up_for_tests(self, names: Collection[str]) -> None:
+        """Like up(), and adds the tests' clients and the wrappers that ours are compared with."""
+        install_debian_packages(self.services["local"].peer_packages())
+        self.up(names, meanwhile=lambda: self.install_clients(names))
+
+    def up(self, names: Iterable[str], meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Starts those that are stopped, side by side, then builds the extension."""
         chosen = [it for it in self._with_needs(["local", *names]) if it.name not in self._replaced]
         with system.locked(self.folder / "run/stack.lock"):
             install_debian_packages(
@@ -80,8 +86,7 @@ class Stack:
                 for service in stopped:
                     needed = [jobs[name] for name in service.needs if name in jobs]
                     jobs[service.name] = pool.submit(self._start, service, needed)
-                for arguments in [*extra_requirements, *(it.requirements for it in chosen)]:
-                    self.tools.pip(arguments)
+                meanwhile()
                 for job in jobs.values():
                     job.result()
             for service in chosen:

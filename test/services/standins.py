@@ -2,6 +2,7 @@
 
 import os
 
+from services.catalogs import LAKE_CLIENTS
 from services.service import Service
 from services.system import CHECKOUT, Command
 
@@ -18,7 +19,8 @@ class StandIn(Service):
         return [self.tools.python, "-u", "-m", module, "--port", self.port(), *self.options]
 
     def environment(self) -> dict[str, str]:
-        return super().environment() | {"PYTHONPATH": str(CHECKOUT / "test")}
+        modules = {"PYTHONPATH": str(CHECKOUT / "test")}
+        return super().environment() | self.stack.services["hdfs"].variables() | modules
 
     def is_replaced(self) -> bool:
         own = self.variables()
@@ -33,6 +35,7 @@ class Gravitino(StandIn):
     # The official client pins a hundred packages that it needs only for filesets, some of them
     # at versions that PyPaimon refuses.
     clients = (
+        LAKE_CLIENTS,
         ("--no-deps", "apache-gravitino==1.3.1"),
         ("dataclasses-json==0.6.7", "readerwriterlock", "fsspec", "cachetools"),
     )

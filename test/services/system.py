@@ -6,6 +6,7 @@ import os
 import pwd
 import random
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -33,6 +34,9 @@ class StackError(Exception):
 
 @contextlib.contextmanager
 def exit_on_error() -> Iterator[None]:
+    """Wraps a program's main(). Being told to end unwinds it, so that it stops its services."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
     try:
         yield
     except (StackError, FileNotFoundError) as error:

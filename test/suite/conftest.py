@@ -9,6 +9,7 @@ import pytest
 
 from support.common import setting, unique_name
 from support.cypress import Directory
+from support.flink import Flink
 from support.metalake import Metalake
 from support.remote import KINDS, Remote
 from support.session import Cluster, Session
@@ -112,3 +113,9 @@ def warehouse(remotes_cleanup: contextlib.ExitStack) -> Path:
     folder.mkdir()
     remotes_cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
     return folder
+
+
+@pytest.fixture
+def flink() -> Iterator[Flink]:
+    with Flink() as session:
+        yield session

@@ -1,0 +1,1 @@
+"""The benchmarks. Each module but `harness` measures one subject; see harness.py."""
