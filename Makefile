@@ -27,7 +27,8 @@ else
 objects_in = $(addsuffix .o,$(basename $(sort $(wildcard $(1:=/*.c) $(1:=/*.cpp)))))
 
 MODULE_big = gravflink
-OBJS := $(call objects_in,src $(addprefix src/,fdw source gravitino ytsaurus database format io))
+BASE_FOLDERS = fdw source shared gravitino ytsaurus database format io
+OBJS := $(call objects_in,src $(addprefix src/,$(BASE_FOLDERS)))
 DATA = $(wildcard sql/updates/*.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 

@@ -146,8 +146,9 @@ class Local(WithExtension):
         headers = f"postgresql-server-dev-{distribution_version()}"
         return (*Cluster.packages, *extension.BUILD_PACKAGES, headers)
 
-    def peer_packages(self) -> list[str]:
-        return [f"postgresql-{distribution_version()}-mysql-fdw"]
+    def test_packages(self) -> list[str]:
+        """What only tests load: a wrapper to compare with, and an ODBC driver."""
+        return [f"postgresql-{distribution_version()}-mysql-fdw", "odbc-postgresql"]
 
     def server_program(self) -> Path:
         return self.private(self.bindir()) / "postgres"

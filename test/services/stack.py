@@ -66,8 +66,8 @@ class Stack:
                 self.tools.pip(arguments)
 
     def up_for_tests(self, names: Collection[str]) -> None:
-        """Like up(), and adds the tests' clients and the wrappers that ours are compared with."""
-        install_debian_packages(self.services["local"].peer_packages())
+        """Like up(), and adds what only tests need."""
+        install_debian_packages(self.services["local"].test_packages())
         self.up(names, meanwhile=lambda: self.install_clients(names))
 
     def up(self, names: Iterable[str], meanwhile: Callable[[], None] = lambda: None) -> None:
