@@ -85,3 +85,18 @@ def test_same_and_fails_can_fail(db):
 def test_linguistic_collations_exist(db, collation):
     other = db.another(db.create_role())
     assert other.value(f"SELECT 'a' < 'B' COLLATE \"{collation}\" AND 'B' < 'a' COLLATE \"C\"")
+
+
+def test_a_remote_is_shown_by_its_catalog(remote):
+    remote.run("CREATE TABLE t (id int)")
+    listing = remote.metalake.call(
+        "GET", f"catalogs/{remote.catalog}/schemas/{remote.schema}/tables"
+    )
+    assert [table["name"] for table in listing["identifiers"]] == ["t"]
+
+
+def test_a_private_stand_in_is_apart_from_the_shared_one(yt, private_yt):
+    path = private_yt.create_table("t", {"id": "int64", "v": "utf8"}, [(1, "a")], key=["id"])
+    assert list(private_yt.client.lookup_rows(path, [{"id": 1}])) == [{"id": 1, "v": "a"}]
+    assert len(private_yt.control.commands("lookup_rows")) == 1
+    assert not yt.client.exists(path)

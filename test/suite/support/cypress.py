@@ -5,6 +5,7 @@ from typing import Any
 
 from yt.wrapper import YtClient
 
+from standins.ytsaurus.control import YtsaurusControl
 from support.common import setting, unique_name
 from support.session import Session
 
@@ -39,6 +40,11 @@ class Directory:
     def __exit__(self, *_: object) -> None:
         if self.standin is None:
             self.client.remove(self.path, recursive=True, force=True)
+
+    @property
+    def control(self) -> YtsaurusControl:
+        """Steers the stand-in. Latency and faults are for a private one only."""
+        return YtsaurusControl(self.proxy)
 
     def create_table(
         self,

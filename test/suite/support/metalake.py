@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import requests
 
+from standins.gravitino.control import GravitinoControl
 from support.common import setting, unique_name
 from support.session import Session
 
@@ -28,6 +29,11 @@ class Metalake:
             for catalog in list(self._catalogs):
                 self.drop_catalog(catalog)
         self.http.close()
+
+    @property
+    def control(self) -> GravitinoControl:
+        """Steers the stand-in. Latency and faults are for a private one only."""
+        return GravitinoControl(self.uri)
 
     def call(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         """A request that must succeed. `path` is below the metalake, such as "catalogs"."""

@@ -30,6 +30,7 @@ class Remote:
         self.schema = schema or unique_name("s")
         self._cleanup = contextlib.ExitStack()
         self.connection = self._open()
+        self._drop_schema()
         self.run(f"CREATE SCHEMA {self.schema}")
         self._enter_schema(self.connection)
 
@@ -40,8 +41,7 @@ class Remote:
         self._cleanup.close()
         with self._cleanup:
             self.connection = self._open()
-            self._end_sessions_with_locks()
-            self.run(f"DROP SCHEMA IF EXISTS {self.schema} {'CASCADE' if self.is_postgres else ''}")
+            self._drop_schema()
 
     def connect(self) -> Any:
         """A further DB-API connection, set up like the first."""
@@ -152,16 +152,17 @@ class Remote:
         connection.cursor().execute(f"{enter} {self.schema}")
         return connection
 
-    def _end_sessions_with_locks(self) -> None:
-        """A test may end inside a transaction, which would keep the schema from being dropped."""
+    def _drop_schema(self) -> None:
+        """A test may have ended inside a transaction, whose locks must not hang the suite."""
         if self.is_postgres:
             self.run(
                 "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_class c ON c.oid = relation"
                 " WHERE relnamespace = to_regnamespace(%s) AND pid <> pg_backend_pid()",
                 self.schema,
             )
+            self.run(f"DROP SCHEMA IF EXISTS {self.schema} CASCADE")
         else:
-            self.run("SET lock_wait_timeout = 20")
+            self.run(f"SET lock_wait_timeout = 20; DROP SCHEMA IF EXISTS {self.schema}")
 
 
 def _close(connection: Any) -> None:

@@ -4,8 +4,11 @@ import subprocess
 import sys
 
 from services.system import CHECKOUT, HOST, free_port, port_answers
-from standins.control import Control
+from standins.gravitino.control import GravitinoControl
+from standins.ytsaurus.control import YtsaurusControl
 from support.common import eventually, setting
+
+CONTROLS = {"gravitino": GravitinoControl, "ytsaurus": YtsaurusControl}
 
 
 class PrivateStandIn:
@@ -15,7 +18,7 @@ class PrivateStandIn:
         self.port = free_port()
         self.address = f"{HOST}:{self.port}"
         self.url = f"{'https' if tls else 'http'}://{self.address}"
-        self.control = Control(self.url)
+        self.control = CONTROLS[name](self.url)
         self._command = [sys.executable, "-m", f"standins.{name}", "--port", str(self.port)]
         self._command += arguments
         if tls:
