@@ -2,7 +2,7 @@
 
 import os
 
-from services.catalogs import LAKE_CLIENTS
+from services.catalogs import LAKE_CLIENTS, PYICEBERG
 from services.service import Service
 from services.system import CHECKOUT, Command
 
@@ -31,7 +31,7 @@ class StandIn(Service):
 class Gravitino(StandIn):
     name = "gravitino"
     options = ("--metalake", METALAKE)
-    requirements = ("psycopg[binary]==3.3.11", "pymysql==1.2.4", "cryptography==51.0.1")
+    requirements = ("psycopg[binary]==3.3.11", "pymysql==1.2.4", "cryptography==51.0.1", PYICEBERG)
     # The official client pins a hundred packages that it needs only for filesets, some of them
     # at versions that PyPaimon refuses.
     clients = (
