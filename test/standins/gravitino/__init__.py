@@ -1,1 +1,1 @@
-"""A stand-in for Apache Gravitino 1.3.0's metadata API, which computes its answers from real back ends."""
+"""A stand-in for Apache Gravitino 1.3.0, which computes its answers from real back ends."""

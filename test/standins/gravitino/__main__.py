@@ -1,4 +1,4 @@
-"""A stand-in for Apache Gravitino 1.3.0's metadata API. It starts with one metalake and no catalogs."""
+"""A stand-in for Apache Gravitino 1.3.0. It starts with one metalake and no catalogs."""
 
 import os
 

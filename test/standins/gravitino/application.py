@@ -22,7 +22,8 @@ def describe_operation(handler: Handler, call: Call) -> str:
     noun = noun.removesuffix("s")
     name = f" [{call[noun]}]" if noun in call.names else ""
     parents = [f" under {level} [{text}]" for level, text in call.names.items() if level != noun]
-    return f"Failed to operate {noun}(s){name} operation [{verb.upper()}]{parents[-1] if parents else ''}"
+    parent = parents[-1] if parents else ""
+    return f"Failed to operate {noun}(s){name} operation [{verb.upper()}]{parent}"
 
 
 class Gravitino(Application):
@@ -49,7 +50,7 @@ class Gravitino(Application):
         try:
             call.user = request.note["user"] = authenticate(request)
             return respond({"code": 0} | without_nulls(handler(call)))
-        except Exception as raised:  # noqa: BLE001
+        except Exception as raised:
             if not isinstance(raised, GravitinoError):
                 traceback.print_exc()
             error = as_gravitino_error(raised)

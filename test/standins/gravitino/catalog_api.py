@@ -1,4 +1,4 @@
-"""The API for what the server stores itself: its version, metalakes, catalogs and their credentials."""
+"""The API for what the server stores itself: metalakes, catalogs and their credentials."""
 
 import dataclasses
 

@@ -150,7 +150,7 @@ class Metalake:
 
     def authorize(self, user: str, *names: str) -> None:
         if not self.allows(user, *names):
-            message = f"User '{user}' is not authorized to perform this operation on metadata '{'.'.join(names)}'"
+            message = f"User '{user}' is not authorized to use '{'.'.join(names)}'"
             raise GravitinoError(1008, "ForbiddenException", message)
 
     def json(self) -> Json:

@@ -1,4 +1,4 @@
-"""Steers a running Gravitino stand-in from a test. Every setting names a catalog of the first metalake."""
+"""Steers a Gravitino stand-in from a test. Settings name a catalog of its first metalake."""
 
 from typing import Any
 
@@ -7,8 +7,8 @@ from standins.control import Control
 
 class GravitinoControl(Control):
     def show_secrets(self, catalog: str, mode: str) -> None:
-        """How a load shows passwords and keys: "omitted" as 1.3.0 does, "masked" as later versions
-        do, or "clear" as versions up to 1.2 do, which vend only what `credential-providers` lists."""
+        """How a load shows passwords and keys: "omitted" like 1.3.0, "masked" like later versions,
+        or "clear" like those up to 1.2, which vend only what `credential-providers` lists."""
         self.call("show_secrets", catalog=catalog, mode=mode)
 
     def forbid(self, user: str, *names: str) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import json
 import urllib.request
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from urllib.parse import urlencode, urlsplit
 from xml.etree import ElementTree
 
@@ -103,15 +103,18 @@ def _assume_role(properties: dict[str, str], location: str) -> Json:
         "s3-session-token": values["SessionToken"],
     }
     return _credential(
-        "s3-token", info, int(datetime.fromisoformat(values["Expiration"]).timestamp() * 1000)
+        "s3-token",
+        info,
+        int(datetime.fromisoformat(values["Expiration"][:19] + "+00:00").timestamp() * 1000),
     )
 
 
 def _signed_headers(properties: dict[str, str], host: str, body: bytes) -> dict[str, str]:
     """AWS Signature Version 4 of a POST to the root."""
-    now = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+    now = datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%SZ")
     scope = f"{now[:8]}/{properties.get('s3-region', 'us-east-1')}/sts/aws4_request"
-    canonical = f"POST\n/\n\nhost:{host}\nx-amz-date:{now}\n\nhost;x-amz-date\n{hashlib.sha256(body).hexdigest()}"
+    names, payload = "host;x-amz-date", hashlib.sha256(body).hexdigest()
+    canonical = f"POST\n/\n\nhost:{host}\nx-amz-date:{now}\n\n{names}\n{payload}"
     signed_text = (
         f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
     )
@@ -119,5 +122,5 @@ def _signed_headers(properties: dict[str, str], host: str, body: bytes) -> dict[
     for part in (*scope.split("/"), signed_text):
         digest = hmac.digest(digest, part.encode(), "sha256")
     credential = f"{properties['s3-access-key-id']}/{scope}"
-    authorization = f"AWS4-HMAC-SHA256 Credential={credential}, SignedHeaders=host;x-amz-date, Signature={digest.hex()}"
-    return {"X-Amz-Date": now, "Authorization": authorization}
+    fields = f"Credential={credential}, SignedHeaders={names}, Signature={digest.hex()}"
+    return {"X-Amz-Date": now, "Authorization": f"AWS4-HMAC-SHA256 {fields}"}

@@ -4,10 +4,11 @@ from typing import Any
 
 Json = dict[str, Any]
 
-STATUS_OF_CODE = {1001: 400, 1002: 500, 1003: 404, 1004: 409, 1005: 409, 1006: 405, 1007: 502, 1008: 403, 1009: 409,
-                  1010: 409, 1011: 401}  # fmt: skip
+STATUS_OF_CODE = {1001: 400, 1002: 500, 1003: 404, 1006: 405, 1007: 502, 1008: 403, 1011: 401}
+STATUS_OF_CODE |= dict.fromkeys((1004, 1005, 1009, 1010), 409)
 
-# A Java stack trace makes a real error about 9 KB long, which a client must not pass on to its user.
+# A Java stack trace makes a real error about 9 KB long, which a client must not pass on.
+FRAME = "org.apache.gravitino.server.web.rest.StandInOperations.dispatch"
 STACK_DEPTH = 90
 
 
@@ -22,10 +23,7 @@ class GravitinoError(Exception):
         return STATUS_OF_CODE.get(self.code, 500)
 
     def stack(self) -> list[str]:
-        frames = (
-            f"\tat org.apache.gravitino.server.web.rest.StandInOperations.dispatch(StandInOperations.java:{line})"
-            for line in range(STACK_DEPTH)
-        )
+        frames = (f"\tat {FRAME}(StandInOperations.java:{line})" for line in range(STACK_DEPTH))
         return [f"org.apache.gravitino.exceptions.{self.kind}: {self}", *frames]
 
     def body(self, operation: str = "") -> Json:

@@ -1,4 +1,4 @@
-"""Gravitino's Iceberg REST service, which fronts every Iceberg catalog of one metalake under its name as prefix."""
+"""Gravitino's Iceberg REST service: each Iceberg catalog of a metalake, its name the prefix."""
 
 import traceback
 from typing import TYPE_CHECKING, cast
@@ -49,7 +49,7 @@ def handle(request: Request, metalake: Metalake) -> Response:
         call.user = request.note["user"] = authenticate(request)
         result = by_method[request.method](call)
         return Response(204) if request.method == "HEAD" else respond(result)
-    except Exception as raised:  # noqa: BLE001
+    except Exception as raised:
         if not isinstance(raised, GravitinoError):
             traceback.print_exc()
         error = as_gravitino_error(raised)

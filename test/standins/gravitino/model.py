@@ -1,7 +1,7 @@
 """Tables and views as the API spells them, and the checks that every provider shares."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 
 from standins.gravitino.datatypes import DataType, parse_type
@@ -38,7 +38,10 @@ PARTITION_FIELDS = {
 
 
 def new_audit(user: str) -> Json:
-    return {"creator": user, "createTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%f000Z")}
+    return {
+        "creator": user,
+        "createTime": datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%f000Z"),
+    }
 
 
 def new_column(

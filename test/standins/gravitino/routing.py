@@ -1,4 +1,4 @@
-"""From an HTTP request to a call of the function that serves it, and from its result to a response."""
+"""From an HTTP request to the function that serves it, and from the result to a response."""
 
 import base64
 import json
@@ -122,7 +122,8 @@ def respond(value: Json, status: int = 200) -> Response:
 
 
 def html_error(status: int, reason: str) -> Response:
-    page = f"<html>\n<head>\n<title>Error {status} {reason}</title>\n</head>\n<body><h2>HTTP ERROR {status}</h2></body>"
+    head = f"<head>\n<title>Error {status} {reason}</title>\n</head>"
+    page = f"<html>\n{head}\n<body><h2>HTTP ERROR {status}</h2></body>"
     return Response(
         status, f"{page}\n</html>\n".encode(), {"Content-Type": "text/html;charset=iso-8859-1"}
     )

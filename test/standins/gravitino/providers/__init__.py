@@ -1,1 +1,1 @@
-"""One module per catalog provider. Each is imported on first use, and its client library with it."""
+"""The catalog providers. Each is imported on first use, and its client library with it."""

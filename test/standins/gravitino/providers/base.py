@@ -1,7 +1,7 @@
 """What the API asks of a catalog provider.
 
-The API has checked a request's spelling, and that the object exists or does not, before it calls for a change.
-A load raises the not-found error itself, in the provider's own words.
+Before it calls for a change, the API has checked the request's spelling and whether the object
+exists. A load raises the not-found error itself, in the provider's own words.
 """
 
 from abc import ABC, abstractmethod

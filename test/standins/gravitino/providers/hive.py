@@ -1,4 +1,4 @@
-"""The provider hive. Flink's generic tables need nothing of their own: they are properties without columns."""
+"""The provider hive. To it, Flink's generic tables are just properties without columns."""
 
 from hive_metastore import ttypes
 
@@ -226,7 +226,7 @@ class Hive(Provider):
         stored = self._stored(schema, name)
         store_mutable_parts(stored, table)
         self.metastore.call("alter_table", schema, name, stored)
-        # Only the next load shows a renamed table's location, and a new column in front of the partition columns.
+        # Only the next load shows a new location, or a new column before the partition columns.
         return table
 
     def drop_table(self, schema: str, name: str, *, purge: bool) -> None:

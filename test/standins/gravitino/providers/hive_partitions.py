@@ -1,4 +1,4 @@
-"""A Hive table's partitions. Gravitino works from their names, and neither escapes nor unescapes a value."""
+"""A Hive table's partitions. Gravitino works from their names, and never unescapes a value."""
 
 import copy
 import time

@@ -1,7 +1,7 @@
-"""Where an Iceberg catalog keeps its pointers to metadata: behind a REST service, in a database, or in a metastore.
+"""Where an Iceberg catalog finds its metadata: a REST service, a database or a metastore.
 
-PyIceberg makes the changes to namespaces and tables. Metadata is read as plain JSON, so that it is passed on exactly
-and whatever its format version. Views are kept here, since PyIceberg has them for REST alone.
+PyIceberg changes namespaces and tables. Metadata is read as plain JSON, to be passed on exactly
+whatever its format version. Views are kept here, since PyIceberg has them for REST alone.
 """
 
 import contextlib
@@ -152,8 +152,9 @@ class FileBackend(Backend):
         )
 
     def store_view(self, namespace: Namespace, name: str, metadata: Json, old: Json | None) -> None:
-        metadata.setdefault("location", "/".join([self.warehouse, *namespace, name]))
-        location = f"{metadata['location']}/metadata/{len(metadata['versions']) - 1:05}-{uuid.uuid4()}.metadata.json"
+        folder = metadata.setdefault("location", "/".join([self.warehouse, *namespace, name]))
+        number = len(metadata["versions"]) - 1
+        location = f"{folder}/metadata/{number:05}-{uuid.uuid4()}.metadata.json"
         self.storage.write_json(location, metadata)
         self.point_view(namespace, name, location, exists=old is not None)
 

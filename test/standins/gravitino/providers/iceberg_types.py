@@ -1,4 +1,4 @@
-"""Iceberg's schemas, partition specs and sort orders, as its metadata JSON spells them, to and from Gravitino's."""
+"""Schemas, partition specs and sort orders, between Iceberg's JSON and Gravitino's."""
 
 import itertools
 import re

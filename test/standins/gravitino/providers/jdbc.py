@@ -11,12 +11,13 @@ from standins.gravitino.providers.base import Provider
 from standins.gravitino.providers.database import Database
 from standins.gravitino.updates import find_column
 
-# Gravitino marks what it created in the object's comment, and hides the mark from its own clients.
+# Gravitino marks what it created in the object's comment, and hides the mark on a load.
 MARK = re.compile(r" ?\(From Gravitino, DO NOT EDIT: gravitino\.v1\.uid\d+\)$")
 
 
 def marked(comment: str | None) -> str:
-    return f"{comment or ''} (From Gravitino, DO NOT EDIT: gravitino.v1.uid{random.getrandbits(62)})".lstrip()
+    mark = f"(From Gravitino, DO NOT EDIT: gravitino.v1.uid{random.getrandbits(62)})"
+    return f"{comment} {mark}" if comment else mark
 
 
 def unmarked(comment: str | None) -> str | None:
@@ -100,7 +101,8 @@ class Jdbc(Provider):
         if index["indexType"] not in kinds:
             raise illegal(f"{type(self).__name__} doesn't support index: {index['indexType']}")
         name = f"CONSTRAINT {self.quote(index['name'])} " if index.get("name") else ""
-        return f"{name}{kinds[index['indexType']]} ({', '.join(map(self.quote, index_columns(index)))})"
+        columns = ", ".join(map(self.quote, index_columns(index)))
+        return f"{name}{kinds[index['indexType']]} ({columns})"
 
     def create_table(self, schema: str, table: Json) -> None:
         if table["partitioning"]:
@@ -141,15 +143,14 @@ class Jdbc(Provider):
             if kind == "deleteColumn":
                 return [f"{alter} DROP COLUMN {self.quote(name)}"]
             if kind == "renameColumn":
-                return [
-                    f"{alter} RENAME COLUMN {self.quote(name)} TO {self.quote(update['newFieldName'])}"
-                ]
+                new_name = self.quote(update["newFieldName"])
+                return [f"{alter} RENAME COLUMN {self.quote(name)} TO {new_name}"]
         return self.alter_statements(schema, table, update)
 
     def check_drop(self, *, purge: bool) -> None:
         if purge:
             raise unsupported(
-                f"{type(self).__name__} does not support purge table in Gravitino, please use drop table"
+                f"{type(self).__name__} does not support purge table, please use drop table"
             )
 
     def drop_table(self, schema: str, name: str, *, purge: bool) -> None:

@@ -1,4 +1,4 @@
-"""A Hive metastore over Thrift, as the Hive provider and the Hive back ends of Iceberg and Paimon use it."""
+"""A Hive metastore over Thrift, for the provider hive and the back ends of that name."""
 
 import getpass
 import time

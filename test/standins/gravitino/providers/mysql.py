@@ -29,9 +29,12 @@ SYSTEM_DATABASES = ("information_schema", "mysql", "sys", "performance_schema")
 TABLE_OPTIONS = {"engine": "ENGINE", "auto-increment-offset": "AUTO_INCREMENT"}
 
 OF_TABLE = "WHERE table_schema = %s AND table_name = %s"
-TABLE = f"SELECT table_name, table_comment, engine, auto_increment FROM information_schema.tables {OF_TABLE}"
+TABLE = f"""
+SELECT table_name, table_comment, engine, auto_increment
+FROM information_schema.tables {OF_TABLE}"""
 COLUMNS = f"""
-SELECT column_name, data_type, column_type, is_nullable = 'YES', column_comment, column_default, extra
+SELECT column_name, data_type, column_type, is_nullable = 'YES', column_comment,
+       column_default, extra
 FROM information_schema.columns {OF_TABLE} ORDER BY ordinal_position"""
 INDEXES = f"""
 SELECT index_name, column_name FROM information_schema.statistics {OF_TABLE} AND non_unique = 0
@@ -90,7 +93,7 @@ class MySql(Jdbc):
     name_pattern = r"[\w$/=-]{1,64}"
     identifier_quote = "`"
     immutable_properties = tuple(TABLE_OPTIONS)
-    sql_types = {kind: name for name, kind in TYPES.items()}  # noqa: RUF012
+    sql_types = {kind: name for name, kind in TYPES.items()}
 
     def text(self, value: str) -> str:
         return f"'{escape_string(value)}'"
@@ -188,7 +191,6 @@ class MySql(Jdbc):
             column[attribute] = update[field]
         if not column["nullable"] and column.get("defaultValue") == datatypes.NULL:
             del column["defaultValue"]
+        action = "ADD" if kind == "addColumn" else "MODIFY"
         position = self._position_sql(update.get("position") or update.get("newPosition"))
-        return [
-            f"{alter} {'ADD' if kind == 'addColumn' else 'MODIFY'} COLUMN {self.column_sql(column)} {position}"
-        ]
+        return [f"{alter} {action} COLUMN {self.column_sql(column)} {position}"]

@@ -240,9 +240,7 @@ class Paimon(Provider):
 
     def check_drop(self, *, purge: bool) -> None:
         if not purge:
-            raise unsupported(
-                "Paimon dropTable will both remove the metadata and data, please use purgeTable instead."
-            )
+            raise unsupported("Dropping a Paimon table removes its data too, please use purge.")
 
     def drop_table(self, schema: str, name: str, *, purge: bool) -> None:
         self.backend.drop(schema, name)

@@ -1,4 +1,4 @@
-"""Where a Paimon catalog records its databases and tables: in the warehouse alone, a database, or a metastore.
+"""Where a Paimon catalog lists its tables: the warehouse alone, a database or a metastore.
 
 A table's definition is in its own schema files on every back end.
 """
@@ -103,6 +103,7 @@ class FilesystemBackend:
 
 
 class JdbcBackend(FilesystemBackend):
+    PROPERTIES = "paimon_database_properties"
     IN_SCHEMA = "catalog_key = %s AND database_name = %s"
     NAMED = f"{IN_SCHEMA} AND table_name = %s"
 
@@ -113,25 +114,22 @@ class JdbcBackend(FilesystemBackend):
         self.database = Database(properties["uri"], properties)
         for table, key, more in (
             ("paimon_tables", "table_name", ""),
-            ("paimon_database_properties", "property_key", "property_value VARCHAR(1000),"),
+            (self.PROPERTIES, "property_key", "property_value VARCHAR(1000),"),
         ):
             keys = ("catalog_key", "database_name", key)
             columns = "".join(f"{column} VARCHAR(255) NOT NULL, " for column in keys)
-            self.database.query(
-                f"CREATE TABLE IF NOT EXISTS {table} ({columns}{more} PRIMARY KEY ({', '.join(keys)}))"
-            )
+            columns += f"{more} PRIMARY KEY ({', '.join(keys)})"
+            self.database.query(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
 
     def schemas(self) -> list[str]:
         select = "SELECT database_name FROM {} WHERE catalog_key = %s"
-        sql = (
-            f"{select.format('paimon_tables')} UNION {select.format('paimon_database_properties')}"
-        )
+        sql = f"{select.format('paimon_tables')} UNION {select.format(self.PROPERTIES)}"
         return self.database.column(sql, self.key, self.key)
 
     def schema(self, name: str) -> Json | None:
         if name not in self.schemas():
             return None
-        sql = f"SELECT property_key, property_value FROM paimon_database_properties WHERE {self.IN_SCHEMA}"
+        sql = f"SELECT property_key, property_value FROM {self.PROPERTIES} WHERE {self.IN_SCHEMA}"
         properties = dict(self.database.query(sql, self.key, name))
         return {
             "comment": properties.get("comment"),
@@ -144,14 +142,12 @@ class JdbcBackend(FilesystemBackend):
             "location": self.folder(schema["name"]),
             "comment": schema["comment"],
         }
-        sql = "INSERT INTO paimon_database_properties VALUES (%s, %s, %s, %s)"
+        sql = f"INSERT INTO {self.PROPERTIES} VALUES (%s, %s, %s, %s)"
         for key, value in without_nulls(own | schema["properties"]).items():
             self.database.query(sql, self.key, schema["name"], key, value)
 
     def drop_schema(self, name: str) -> None:
-        self.database.query(
-            f"DELETE FROM paimon_database_properties WHERE {self.IN_SCHEMA}", self.key, name
-        )
+        self.database.query(f"DELETE FROM {self.PROPERTIES} WHERE {self.IN_SCHEMA}", self.key, name)
 
     def tables(self, schema: str) -> list[str]:
         return self.database.column(

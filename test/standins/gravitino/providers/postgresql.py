@@ -52,10 +52,12 @@ TABLE = """
 SELECT obj_description(c.oid, 'pg_class'),
   (SELECT json_agg(json_build_array(
             attname,
-            CASE WHEN pg_type_is_visible(t.oid) THEN typname::text ELSE format('"%%s"."%%s"', tn.nspname, typname) END,
+            CASE WHEN pg_type_is_visible(t.oid) THEN typname::text
+                 ELSE format('"%%s"."%%s"', tn.nspname, typname) END,
             atttypmod, NOT attnotnull, col_description(c.oid, attnum), pg_get_expr(adbin, adrelid),
             attidentity <> '', attgenerated <> '') ORDER BY attnum)
-   FROM pg_attribute JOIN pg_type t ON t.oid = atttypid JOIN pg_namespace tn ON tn.oid = typnamespace
+   FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+        JOIN pg_namespace tn ON tn.oid = typnamespace
         LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
    WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
   (SELECT json_agg(json_build_array(
@@ -125,7 +127,7 @@ def described_column(description: list) -> Json:
 class PostgreSql(Jdbc):
     name_pattern = r"[^\W\d][\w$-]{0,62}"
     identifier_quote = '"'
-    sql_types = {kind: name for name, kind in TYPES.items()}  # noqa: RUF012
+    sql_types = {kind: name for name, kind in TYPES.items()}
 
     def text(self, value: str) -> str:
         return "'" + value.replace("'", "''") + "'"
