@@ -81,11 +81,14 @@ extern GfServer *gf_server_open(Oid server_id, Oid user_id);
 /* For a server that an argument or option names: the role needs USAGE on it. */
 extern GfServer *gf_server_open_by_name(const char *name, Oid user_id);
 
-/* The caller holds a lock on the relation. */
+/* The caller holds a lock on the relation. With no role, it is the current one. */
 extern GfTable *gf_table_open(Oid relid, Oid user_id);
 
 /* The column of that remote name, or NULL. */
 extern GfColumn *gf_table_column(const GfTable *table, const char *name);
+
+/* The column that an option's value names; raises if there is none. */
+extern GfColumn *gf_table_column_in_option(const GfTable *table, const char *option, const char *name);
 
 /* Raises unless the source can give this column. */
 extern void gf_column_require(const GfColumn *column);
@@ -96,7 +99,7 @@ extern void gf_column_require(const GfColumn *column);
  */
 extern void gf_table_changed(const GfTable *table, const char *detail) __attribute__((noreturn));
 
-/* The wrapper whose validator is that function. */
+/* The wrapper whose validator is that function, or NULL. */
 extern const GfWrapper *gf_wrapper_of_validator(Oid function_id);
 
 /* All wrappers, ending in NULL. */

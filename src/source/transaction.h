@@ -56,6 +56,4 @@ extern bool gf_transaction_wrote(const GfTable *table);
  */
 extern bool gf_transaction_wrote_for_plan(const GfTable *table);
 
-extern void gf_transaction_init(void);
-
 #endif

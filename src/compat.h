@@ -1,0 +1,56 @@
+/*
+ * The differences between PostgreSQL 15 and 18. The code is written to the newest interface, which
+ * is filled in here for the older ones. Include it last.
+ */
+#ifndef GF_COMPAT_H
+#define GF_COMPAT_H
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#define GF_HAS_NULLING_RELS 1
+#define gf_scan_user(plan, rte) ((void) (rte), (plan)->checkAsUser)
+#define gf_result_user(result, estate) ExecGetResultRelCheckAsUser(result, estate)
+#else
+#define GF_HAS_NULLING_RELS 0
+#define gf_scan_user(plan, rte) ((rte)->checkAsUser)
+#define gf_result_user(result, estate)                                                             \
+	exec_rt_fetch((result)->ri_RootResultRelInfo != NULL                                           \
+					  ? (result)->ri_RootResultRelInfo->ri_RangeTableIndex                         \
+					  : (result)->ri_RangeTableIndex,                                              \
+				  estate)                                                                          \
+		->checkAsUser
+#define object_aclcheck(class, server, role, mode) pg_foreign_server_aclcheck(server, role, mode)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define gf_set_custom_restrictinfo(path, clauses) ((path)->custom_restrictinfo = (clauses))
+#else
+#define gf_set_custom_restrictinfo(path, clauses) ((void) 0)
+#define CreateWaitEventSet(owner, count) CreateWaitEventSet(CurrentMemoryContext, count)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define GF_EXPLAIN_FORMAT_H "commands/explain_format.h"
+#define GF_EXPLAIN_STATE_H "commands/explain_state.h"
+#define gf_disabled_nodes(path) ((path)->disabled_nodes)
+#define gf_set_disabled_nodes(path, count) ((path)->disabled_nodes = (count))
+#else
+#define GF_EXPLAIN_FORMAT_H "commands/explain.h"
+#define GF_EXPLAIN_STATE_H "commands/explain.h"
+#define gf_disabled_nodes(path) 0
+#define gf_set_disabled_nodes(path, count) ((void) 0)
+#define vacuum_delay_point(is_analyze) vacuum_delay_point()
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define create_foreignscan_path(root, rel, target, rows, disabled, startup, total, keys, outer,    \
+								epq, clauses, private)                                             \
+	create_foreignscan_path(root, rel, target, rows, startup, total, keys, outer, epq, private)
+#elif PG_VERSION_NUM < 180000
+#define create_foreignscan_path(root, rel, target, rows, disabled, startup, total, keys, outer,    \
+								epq, clauses, private)                                             \
+	create_foreignscan_path(root, rel, target, rows, startup, total, keys, outer, epq, clauses,    \
+							private)
+#endif
+
+#endif

@@ -1,0 +1,230 @@
+/*
+ * Waiting for remotes on the process latch, counting requests, and showing remote text safely.
+ */
+#include "postgres.h"
+
+#include "common/pg_prng.h"
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "nodes/pg_list.h"
+#include "storage/latch.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "io/peer.h"
+
+#include "compat.h"
+
+#define MAX_SHOWN_BYTES 2000
+#define MAX_SECRETS 256
+#define SHORTEST_MASKED_SECRET 3 /* masking a letter or two would spell it out */
+#define FIRST_BACKOFF_MS 50
+#define LONGEST_BACKOFF_MS 5000
+
+GfUsage gf_usage;
+bool gf_log_requests;
+
+static List *secrets; /* in TopMemoryContext, the most recently kept last */
+
+void
+gf_note_request(const GfPeer *peer, const char *format, ...)
+{
+	char text[2 * MAX_SHOWN_BYTES];
+	va_list arguments;
+
+	gf_usage.requests++;
+	if (!gf_log_requests)
+		return;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	ereport(LOG, errmsg("request to %s: %s", peer->name, gf_remote_text(text, -1)),
+			errhidestmt(true), errhidecontext(true));
+}
+
+TimestampTz
+gf_deadline(int64 timeout)
+{
+	return timeout == 0 ? DT_NOEND : TimestampTzPlusMilliseconds(GetCurrentTimestamp(), timeout);
+}
+
+/* One sleep, which a set latch also ends. */
+static bool
+wait_once(GfSocketWait *sockets, int count, long timeout)
+{
+	WaitEventSet *set = CreateWaitEventSet(NULL, count + 2);
+	WaitEvent events[32];
+	volatile int occurred = 0;
+	bool ready = false;
+
+	PG_TRY();
+	{
+		AddWaitEventToSet(set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
+		AddWaitEventToSet(set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
+		for (int i = 0; i < count; i++)
+			AddWaitEventToSet(set, sockets[i].events, sockets[i].socket, NULL, &sockets[i]);
+		occurred = WaitEventSetWait(set, timeout, events, lengthof(events), PG_WAIT_EXTENSION);
+	}
+	PG_FINALLY();
+	{
+		FreeWaitEventSet(set);
+	}
+	PG_END_TRY();
+
+	for (int i = 0; i < occurred; i++)
+	{
+		if (events[i].user_data == NULL)
+			ResetLatch(MyLatch);
+		else
+		{
+			((GfSocketWait *) events[i].user_data)->ready = (int) events[i].events;
+			ready = true;
+		}
+	}
+	return ready;
+}
+
+bool
+gf_wait_sockets(GfSocketWait *sockets, int count, TimestampTz deadline)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	TimestampTz began = now;
+	bool ready;
+
+	for (int i = 0; i < count; i++)
+		sockets[i].ready = 0;
+	do
+	{
+		CHECK_FOR_INTERRUPTS();
+		ready = wait_once(sockets, count,
+						  deadline == DT_NOEND ? -1 : TimestampDifferenceMilliseconds(now, deadline));
+		now = GetCurrentTimestamp();
+	} while (!ready && now < deadline);
+
+	gf_usage.wait_us += now - began;
+	return ready;
+}
+
+int
+gf_wait_socket(pgsocket socket, int events, TimestampTz deadline)
+{
+	GfSocketWait wait = {.socket = socket, .events = events};
+
+	gf_wait_sockets(&wait, 1, deadline);
+	return wait.ready;
+}
+
+void
+gf_sleep(int64 milliseconds)
+{
+	if (milliseconds > 0)
+		gf_wait_sockets(NULL, 0, gf_deadline(milliseconds));
+}
+
+void
+gf_back_off(int attempt)
+{
+	uint64 delay = Min((uint64) FIRST_BACKOFF_MS << Min(attempt, 16), LONGEST_BACKOFF_MS);
+
+	gf_usage.retries++;
+	gf_sleep((int64) pg_prng_uint64_range(&pg_global_prng_state, delay / 2, delay));
+}
+
+void
+gf_raise_timeout(const GfPeer *peer, bool connecting)
+{
+	if (connecting)
+		ereport(ERROR, errcode(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
+				errmsg("could not connect to %s within %lld ms", peer->name,
+					   (long long) peer->connect_timeout),
+				errhint("Check its address, or raise the server's option connect_timeout."));
+	ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+			errmsg("%s did not answer within %lld ms", peer->name, (long long) peer->request_timeout),
+			errhint("If the request needs longer, raise the server's option request_timeout."));
+}
+
+void
+gf_keep_secret(const char *secret)
+{
+	MemoryContext caller;
+	char *kept = NULL;
+	ListCell *cell;
+
+	if (secret == NULL || strlen(secret) < SHORTEST_MASKED_SECRET)
+		return;
+
+	foreach (cell, secrets)
+		if (strcmp(lfirst(cell), secret) == 0)
+			kept = lfirst(cell);
+
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	secrets = kept ? lappend(list_delete_ptr(secrets, kept), kept) : lappend(secrets, pstrdup(secret));
+	if (list_length(secrets) > MAX_SECRETS)
+	{
+		pfree(linitial(secrets));
+		secrets = list_delete_first(secrets);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/* The length of the longest secret that the bytes start with, or 0. */
+static size_t
+secret_at(const char *bytes, size_t length)
+{
+	size_t longest = 0;
+	ListCell *cell;
+
+	foreach (cell, secrets)
+	{
+		const char *secret = lfirst(cell);
+		size_t size = secret[0] == bytes[0] ? strlen(secret) : 0;
+
+		if (size > longest && size <= length && memcmp(bytes, secret, size) == 0)
+			longest = size;
+	}
+	return longest;
+}
+
+char *
+gf_remote_text(const char *bytes, int64 length)
+{
+	const char *end = bytes + (length < 0 ? (int64) strlen(bytes) : length);
+	StringInfoData text;
+
+	initStringInfo(&text);
+	while (bytes < end && text.len < MAX_SHOWN_BYTES)
+	{
+		size_t secret = secret_at(bytes, end - bytes);
+		int size = pg_encoding_verifymbchar(PG_UTF8, bytes, (int) Min(end - bytes, 4));
+
+		/* Converting to another encoding could itself fail, in the middle of a report. */
+		bool showable = size == 1 ? (unsigned char) *bytes >= ' ' || *bytes == '\n' || *bytes == '\t'
+								  : size > 1 && GetDatabaseEncoding() == PG_UTF8;
+
+		if (secret > 0)
+			appendStringInfoString(&text, "******");
+		else if (showable)
+			appendBinaryStringInfo(&text, bytes, size);
+		else
+			appendStringInfoChar(&text, '?');
+		bytes += secret > 0 ? secret : (size_t) Max(size, 1);
+	}
+	if (bytes < end)
+		appendStringInfoString(&text, "...");
+	while (text.len > 0 && isspace((unsigned char) text.data[text.len - 1]))
+		text.data[--text.len] = '\0';
+	return text.data;
+}
+
+void
+gf_on_reset(MemoryContext context, void (*release)(void *), void *argument)
+{
+	MemoryContextCallback *callback = MemoryContextAlloc(context, sizeof(MemoryContextCallback));
+
+	callback->func = release;
+	callback->arg = argument;
+	MemoryContextRegisterResetCallback(context, callback);
+}
