@@ -7,11 +7,11 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
-#define GF_HAS_NULLING_RELS 1
+#define gf_expr_nulling_rels(node) (IsA(node, Var) ? ((Var *) (node))->varnullingrels : ((PlaceHolderVar *) (node))->phnullingrels)
 #define gf_scan_user(plan, rte) ((void) (rte), (plan)->checkAsUser)
 #define gf_result_user(result, estate) ExecGetResultRelCheckAsUser(result, estate)
 #else
-#define GF_HAS_NULLING_RELS 0
+#define gf_expr_nulling_rels(node) NULL
 #define gf_scan_user(plan, rte) ((rte)->checkAsUser)
 #define gf_result_user(result, estate)                                                             \
 	exec_rt_fetch((result)->ri_RootResultRelInfo != NULL                                           \
@@ -32,11 +32,13 @@
 #if PG_VERSION_NUM >= 180000
 #define GF_EXPLAIN_FORMAT_H "commands/explain_format.h"
 #define GF_EXPLAIN_STATE_H "commands/explain_state.h"
+#define gf_collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define gf_disabled_nodes(path) ((path)->disabled_nodes)
 #define gf_set_disabled_nodes(path, count) ((path)->disabled_nodes = (count))
 #else
 #define GF_EXPLAIN_FORMAT_H "commands/explain.h"
 #define GF_EXPLAIN_STATE_H "commands/explain.h"
+#define gf_collation_is_c(collation) lc_collate_is_c(collation)
 #define gf_disabled_nodes(path) 0
 #define gf_set_disabled_nodes(path, count) ((void) 0)
 #define vacuum_delay_point(is_analyze) vacuum_delay_point()

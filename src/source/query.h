@@ -74,6 +74,9 @@ extern GfQuery *gf_query_of_table(GfTable *table, int id);
 /* The first table: all of a query's tables have its source and server. */
 extern GfTable *gf_query_table(const GfQuery *query);
 
+/* Whether it does no more than filter, or look up, the rows of one table. */
+extern bool gf_query_only_filters(const GfQuery *query);
+
 /* The nodes with that operation, anywhere in the query. */
 extern List *gf_query_collect(const GfQuery *query, GfOp op);
 

@@ -152,7 +152,10 @@ struct GfSource
 	GfWriter *(*open_writer)(const GfWriteRequest *request);
 	void (*truncate)(GfTable *table, GfView view);
 
-	/* Optional: runs an accepted UPDATE or DELETE, and returns the number of rows. */
+	/*
+	 * Optional: runs an accepted UPDATE or DELETE, and returns the number of rows. EXPLAIN shows
+	 * it through open_scan() and explain().
+	 */
 	int64 (*change)(const GfQuery *query, GfView view);
 
 	/* Whether a plain INSERT replaces a row with the same key, and so needs UPDATE rights. */

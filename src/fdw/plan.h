@@ -1,0 +1,101 @@
+/*
+ * What the planner callbacks know about a remote relation, and what they leave in paths and plans.
+ */
+#ifndef GF_FDW_PLAN_H
+#define GF_FDW_PLAN_H
+
+#include "foreign/fdwapi.h"
+
+#include "fdw/translate.h"
+#include "source/source.h"
+
+extern bool gf_enable_pushdown;
+
+/* A condition that the executor checks. */
+typedef struct GfLocalCondition
+{
+	RestrictInfo *clause;
+	const char *reason;
+} GfLocalCondition;
+
+/* RelOptInfo.fdw_private, of a table or of a join or grouping that the remote can do. */
+typedef struct GfRelPlan
+{
+	GfTable *table; /* the first */
+	GfQuery query;	/* without outputs. A table's GfRelation.id is its range table index */
+	List *exact;	/* of RestrictInfo, behind query.filters */
+	List *local;	/* of GfLocalCondition: the rest, those behind query.hints too */
+	List **params;	/* the query level's, for GfTranslation */
+
+	double rows_read; /* by the remote */
+	double rows_sent;
+} GfRelPlan;
+
+/* A ForeignPath's fdw_private is a List of one of these. */
+typedef struct GfPathPlan
+{
+	const GfRelPlan *rel;
+	GfQuery query;
+
+	/*
+	 * Of Expr: what each of query.outputs stands for, in the scan of a join or a grouping. A
+	 * table's outputs are left empty: they are the columns that the plan turns out to need.
+	 */
+	List *output_exprs;
+} GfPathPlan;
+
+/* The members of a ForeignScan's fdw_private. */
+typedef enum GfScanPrivate
+{
+	GF_PRIVATE_QUERY,
+	GF_PRIVATE_PARAMS, /* the GfExpr.param of each of fdw_exprs */
+	GF_PRIVATE_REASONS, /* a String for each of the plan's quals */
+	GF_PRIVATE_SETS_TAG /* of an UPDATE or DELETE: whether its count is the command's */
+} GfScanPrivate;
+
+extern void gf_get_foreign_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid);
+extern void gf_get_foreign_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid);
+extern ForeignScan *gf_get_foreign_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid,
+										ForeignPath *path, List *tlist, List *clauses, Plan *outer);
+extern bool gf_is_foreign_scan_parallel_safe(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte);
+extern bool gf_is_foreign_path_async_capable(ForeignPath *path);
+
+/* The plan of a relation that is ours, or NULL. */
+extern GfRelPlan *gf_rel_plan(const RelOptInfo *rel);
+
+/* For expressions over the tables of a relation that is ours. */
+extern GfTranslation gf_translation(PlannerInfo *root, const RelOptInfo *rel);
+
+/* Starts as a copy of the relation's own query. */
+extern GfPathPlan *gf_path_plan(const GfRelPlan *rel);
+
+/* A path that reads one table. Its startup cost is one request. */
+extern ForeignPath *gf_table_path(PlannerInfo *root, RelOptInfo *rel, GfPathPlan *plan, double rows,
+								  Cost run_cost, List *pathkeys);
+
+/* Sets fdw_exprs and fdw_private. "reasons" is a List of String. */
+extern void gf_store_query(ForeignScan *scan, const GfQuery *query, List *params, List *reasons);
+
+/* estimate.c */
+
+/* The remote's figure or ANALYZE's. A table of unknown size counts as large. */
+extern double gf_table_rows(const GfTable *table, double analyzed);
+
+/* Sets the sizes of a table's relation, and of its plan. "pushed" holds RestrictInfo. */
+extern void gf_estimate_table(PlannerInfo *root, RelOptInfo *rel, List *pushed);
+
+/* What it costs to receive that many rows and check the local conditions on them. */
+extern Cost gf_transfer_cost(PlannerInfo *root, const GfRelPlan *plan, double rows);
+
+/* The same for all of a relation's rows, with the remote's work. */
+extern Cost gf_run_cost(PlannerInfo *root, const GfRelPlan *plan);
+
+/* The index that best serves equality on these columns (of GfColumn), or NULL. */
+extern const GfIndex *gf_best_index(const GfTable *table, List *columns);
+
+/* Whether equality on these columns leaves one row at most. */
+extern bool gf_columns_are_unique(const GfTable *table, List *columns);
+
+extern void gf_estimates_init(void);
+
+#endif

@@ -1,0 +1,77 @@
+/*
+ * Makes and searches neutral expression trees.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/pg_locale.h"
+
+#include "source/expr.h"
+
+#include "compat.h"
+
+GfExpr *
+gf_expr_call(GfOp op, Oid type, List *args)
+{
+	GfExpr *expr = palloc(sizeof(GfExpr));
+
+	*expr = (GfExpr){.op = op, .type = type, .args = args, .param = GF_NO_PARAM};
+	return expr;
+}
+
+GfExpr *
+gf_expr_column(int relation, GfColumn *column)
+{
+	GfExpr *expr = gf_expr_call(GF_OP_COLUMN, column->type, NIL);
+
+	expr->relation = relation;
+	expr->column = column;
+	return expr;
+}
+
+GfExpr *
+gf_expr_value(Oid type, Datum value, bool isnull)
+{
+	GfExpr *expr = gf_expr_call(GF_OP_VALUE, type, NIL);
+
+	expr->known = true;
+	expr->isnull = isnull;
+	expr->value = value;
+	return expr;
+}
+
+GfExpr *
+gf_expr_param(Oid type, int param)
+{
+	GfExpr *expr = gf_expr_call(GF_OP_VALUE, type, NIL);
+
+	expr->param = param;
+	return expr;
+}
+
+List *
+gf_expr_collect(List *trees, GfOp op, List *found)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, trees)
+	{
+		GfExpr *expr = lfirst(cell);
+
+		if (expr->op == op)
+			found = lappend(found, expr);
+		found = gf_expr_collect(expr->args, op, found);
+	}
+	return found;
+}
+
+bool
+gf_collation_is_bytewise(Oid collation)
+{
+	int encoding = GetDatabaseEncoding();
+
+	return OidIsValid(collation) && gf_collation_is_c(collation) &&
+		   (encoding == PG_UTF8 || encoding == PG_LATIN1 || encoding == PG_SQL_ASCII);
+}
