@@ -262,8 +262,8 @@ gf_store_query(ForeignScan *scan, const GfQuery *query, List *params, List *reas
 	scan->fdw_private = list_make3(gf_query_to_nodes(query), numbers, reasons);
 }
 
-static List *
-scan_tlist_of(List *exprs)
+List *
+gf_scan_tlist(List *exprs)
 {
 	List *tlist = NIL;
 	ListCell *cell;
@@ -315,7 +315,7 @@ gf_get_foreign_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *
 		query.outputs = needed_columns(rel, path, scan->scan.plan.qual);
 	}
 	else
-		scan->fdw_scan_tlist = scan_tlist_of(chosen->output_exprs);
+		scan->fdw_scan_tlist = gf_scan_tlist(chosen->output_exprs);
 	if (query.rows_wanted == 0)
 		query.rows_wanted = rows_wanted(root, plan);
 

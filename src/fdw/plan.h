@@ -73,6 +73,9 @@ extern GfPathPlan *gf_path_plan(const GfRelPlan *rel);
 extern ForeignPath *gf_table_path(PlannerInfo *root, RelOptInfo *rel, GfPathPlan *plan, double rows,
 								  Cost run_cost, List *pathkeys);
 
+/* A target list with an entry for each expression, repeated ones too. */
+extern List *gf_scan_tlist(List *exprs);
+
 /* Sets fdw_exprs and fdw_private. "reasons" is a List of String. */
 extern void gf_store_query(ForeignScan *scan, const GfQuery *query, List *params, List *reasons);
 

@@ -4,7 +4,11 @@
 #ifndef GF_FORMAT_JSON_H
 #define GF_FORMAT_JSON_H
 
+/* The server declares and exports a json_object() of its own, to which a call would bind. */
+#define json_object jansson_json_object
 #include <jansson.h>
+#undef json_object
+#define gf_json_object() json_pack("{}")
 
 /* Gives a new reference to the current memory context, which drops it when reset. */
 extern json_t *gf_json_own(json_t *value);
