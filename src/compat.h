@@ -7,7 +7,8 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
-#define gf_expr_nulling_rels(node) (IsA(node, Var) ? ((Var *) (node))->varnullingrels : ((PlaceHolderVar *) (node))->phnullingrels)
+#define gf_expr_nulling_rels(node)                                                                 \
+	(IsA(node, Var) ? ((Var *) (node))->varnullingrels : ((PlaceHolderVar *) (node))->phnullingrels)
 #define gf_scan_user(plan, rte) ((void) (rte), (plan)->checkAsUser)
 #define gf_result_user(result, estate) ExecGetResultRelCheckAsUser(result, estate)
 #else
@@ -17,7 +18,7 @@
 	exec_rt_fetch((result)->ri_RootResultRelInfo != NULL                                           \
 					  ? (result)->ri_RootResultRelInfo->ri_RangeTableIndex                         \
 					  : (result)->ri_RangeTableIndex,                                              \
-				  estate)                                                                          \
+	              estate)                                                                          \
 		->checkAsUser
 #define object_aclcheck(class, server, role, mode) pg_foreign_server_aclcheck(server, role, mode)
 #endif
@@ -46,13 +47,13 @@
 
 #if PG_VERSION_NUM < 170000
 #define create_foreignscan_path(root, rel, target, rows, disabled, startup, total, keys, outer,    \
-								epq, clauses, private)                                             \
+                                epq, clauses, private)                                             \
 	create_foreignscan_path(root, rel, target, rows, startup, total, keys, outer, epq, private)
 #elif PG_VERSION_NUM < 180000
 #define create_foreignscan_path(root, rel, target, rows, disabled, startup, total, keys, outer,    \
-								epq, clauses, private)                                             \
+                                epq, clauses, private)                                             \
 	create_foreignscan_path(root, rel, target, rows, startup, total, keys, outer, epq, clauses,    \
-							private)
+	                        private)
 #endif
 
 #endif

@@ -24,18 +24,18 @@ define_switch(const char *name, const char *description, bool *variable, bool in
 {
 	*variable = initial;
 	DefineCustomBoolVariable(name, description, NULL, variable, initial, PGC_USERSET, flags, NULL,
-							 NULL, NULL);
+	                         NULL, NULL);
 }
 
 void
 _PG_init(void)
 {
 	define_switch("gravflink.enable_pushdown", "Lets remotes filter, join, group, sort and limit.",
-				  &gf_enable_pushdown, true, GUC_EXPLAIN);
+	              &gf_enable_pushdown, true, GUC_EXPLAIN);
 	define_switch("gravflink.enable_lookup_join", "Lets the planner use the Lookup Join.",
-				  &gf_enable_lookup_join, true, GUC_EXPLAIN);
+	              &gf_enable_lookup_join, true, GUC_EXPLAIN);
 	define_switch("gravflink.log_requests", "Logs each request to a remote.", &gf_log_requests,
-				  false, 0);
+	              false, 0);
 	MarkGUCPrefixReserved("gravflink");
 
 	gf_estimates_init();

@@ -58,10 +58,11 @@ place_in_reservoir(ReservoirState reservoir, double *to_skip, double seen, int s
 
 static int
 acquire_sample_rows(Relation relation, int level, HeapTuple *rows, int wanted, double *total,
-					double *dead)
+                    double *dead)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	MemoryContext scan_context = AllocSetContextCreate(caller, "gravflink sample", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext scan_context =
+		AllocSetContextCreate(caller, "gravflink sample", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext row_context = AllocSetContextCreate(scan_context, "row", ALLOCSET_DEFAULT_SIZES);
 	ReservoirStateData reservoir;
 	double to_skip = -1;
@@ -73,13 +74,15 @@ acquire_sample_rows(Relation relation, int level, HeapTuple *rows, int wanted, d
 	reservoir_init_selection_state(&reservoir, wanted);
 	fetch = gf_fetch_open(
 		sample_query(open_as_owner(relation), wanted), gf_view_acquire(GetCurrentCommandId(false)),
-		MakeSingleTupleTableSlot(CreateTupleDescCopyConstr(RelationGetDescr(relation)), &TTSOpsVirtual), true);
+		MakeSingleTupleTableSlot(CreateTupleDescCopyConstr(RelationGetDescr(relation)),
+		                         &TTSOpsVirtual),
+		true);
 	gf_fetch_start(fetch, (GfPass){0});
 
 	for (MemoryContextSwitchTo(row_context); gf_fetch_next(fetch); seen++)
 	{
-		int place =
-			kept < wanted ? kept++ : place_in_reservoir(&reservoir, &to_skip, (double) seen, wanted);
+		int place = kept < wanted ? kept++
+		                          : place_in_reservoir(&reservoir, &to_skip, (double) seen, wanted);
 
 		if (place >= 0)
 		{
@@ -98,7 +101,7 @@ acquire_sample_rows(Relation relation, int level, HeapTuple *rows, int wanted, d
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scan_context);
 	ereport(level, errmsg("\"%s\": about %.0f rows, %d in the sample",
-						  RelationGetRelationName(relation), *total, kept));
+	                      RelationGetRelationName(relation), *total, kept));
 	return kept;
 }
 

@@ -7,6 +7,6 @@
 #include "foreign/fdwapi.h"
 
 extern bool gf_analyze_foreign_table(Relation relation, AcquireSampleRowsFunc *acquire,
-									 BlockNumber *pages);
+                                     BlockNumber *pages);
 
 #endif

@@ -1,5 +1,6 @@
 /*
- * Exact conversions: a few direct ones, and otherwise PostgreSQL's own cast, checked by casting back.
+ * Exact conversions: a few direct ones, and otherwise PostgreSQL's own cast, checked by casting
+ * back.
  */
 #include "postgres.h"
 
@@ -62,8 +63,8 @@ choose_step(GfCoercion *coercion, Oid from, Oid to)
 
 	/* These share their Datums. A zoneless time counts as UTC, whatever the session's zone. */
 	else if (!(from == BOOLOID && gf_type_is_integer(to)) &&
-			 !(gf_type_is_text(from) && gf_type_is_text(to)) &&
-			 !(is_timestamp(from) && is_timestamp(to)))
+	         !(gf_type_is_text(from) && gf_type_is_text(to)) &&
+	         !(is_timestamp(from) && is_timestamp(to)))
 		coercion->stepped = from;
 }
 
@@ -81,7 +82,7 @@ prepare_cast(Oid from, Oid to, int32 typmod)
 	/* The cast from a float to numeric keeps fewer digits than the float's text does. */
 	if (to != NUMERICOID || (from != FLOAT4OID && from != FLOAT8OID))
 		cast = coerce_to_target_type(NULL, (Node *) input, from, to, typmod, COERCION_ASSIGNMENT,
-									 COERCE_IMPLICIT_CAST, -1);
+		                             COERCE_IMPLICIT_CAST, -1);
 	if (cast == NULL)
 	{
 		CoerceViaIO *through_text = makeNode(CoerceViaIO);
@@ -89,7 +90,7 @@ prepare_cast(Oid from, Oid to, int32 typmod)
 		through_text->arg = (Expr *) input;
 		through_text->resulttype = getBaseType(to);
 		cast = coerce_to_target_type(NULL, (Node *) through_text, through_text->resulttype, to,
-									 typmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+		                             typmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 	}
 	assign_expr_collations(NULL, cast);
 	return ExecInitExpr(expression_planner((Expr *) cast), NULL);
@@ -102,7 +103,7 @@ prepare_check(GfCoercion *coercion, Oid base)
 	TypeCacheEntry *type = lookup_type_cache(coercion->stepped, TYPECACHE_EQ_OPR_FINFO);
 
 	if (base != BPCHAROID && TypeCategory(base) == TypeCategory(coercion->stepped) &&
-		OidIsValid(type->eq_opr))
+	    OidIsValid(type->eq_opr))
 	{
 		coercion->equality = type;
 		coercion->cast_back = prepare_cast(base, coercion->stepped, -1);
@@ -138,12 +139,12 @@ refuse_value(const GfCoercion *coercion, Datum value)
 
 	getTypeOutputInfo(coercion->from, &output, &varlena);
 	ereport(ERROR,
-			errcode(TypeCategory(coercion->to) == TYPCATEGORY_NUMERIC
+	        errcode(TypeCategory(coercion->to) == TYPCATEGORY_NUMERIC
 						? ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE
 						: ERRCODE_DATA_EXCEPTION),
-			errmsg("value \"%s\" does not fit type %s", OidOutputFunctionCall(output, value),
-				   format_type_with_typemod(coercion->to, coercion->to_typmod)),
-			errhint("Declare the column with the type that IMPORT FOREIGN SCHEMA gives it."));
+	        errmsg("value \"%s\" does not fit type %s", OidOutputFunctionCall(output, value),
+	               format_type_with_typemod(coercion->to, coercion->to_typmod)),
+	        errhint("Declare the column with the type that IMPORT FOREIGN SCHEMA gives it."));
 }
 
 static Datum
@@ -195,9 +196,9 @@ gf_coerce(GfCoercion *coercion, Datum value)
 	Datum result = coercion->cast ? run_cast(coercion, coercion->cast, stepped) : stepped;
 
 	if (coercion->cast_back != NULL &&
-		!DatumGetBool(FunctionCall2Coll(&coercion->equality->eq_opr_finfo,
-										coercion->equality->typcollation, stepped,
-										run_cast(coercion, coercion->cast_back, result))))
+	    !DatumGetBool(FunctionCall2Coll(&coercion->equality->eq_opr_finfo,
+	                                    coercion->equality->typcollation, stepped,
+	                                    run_cast(coercion, coercion->cast_back, result))))
 		refuse_value(coercion, value);
 	return result;
 }

@@ -4,6 +4,7 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "catalog/pg_class.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/selfuncs.h"
@@ -29,7 +30,7 @@ matched_prefix(const GfIndex *index, List *columns)
 	int count = 0;
 
 	while (count < list_length(index->columns) &&
-		   list_member_ptr(columns, list_nth(index->columns, count)))
+	       list_member_ptr(columns, list_nth(index->columns, count)))
 		count++;
 	return count;
 }
@@ -63,7 +64,7 @@ gf_columns_are_unique(const GfTable *table, List *columns)
 	const GfIndex *index = gf_best_index(table, columns);
 
 	return index != NULL && index->unique &&
-		   matched_prefix(index, columns) == list_length(index->columns);
+	       matched_prefix(index, columns) == list_length(index->columns);
 }
 
 /* The columns that conditions hold equal to one value. */
@@ -76,8 +77,9 @@ fixed_columns(List *conditions, List *columns)
 	{
 		const GfExpr *condition = lfirst(cell);
 
-		if (condition->op == GF_OP_EQ && ((GfExpr *) linitial(condition->args))->op == GF_OP_COLUMN &&
-			((GfExpr *) lsecond(condition->args))->op == GF_OP_VALUE)
+		if (condition->op == GF_OP_EQ &&
+		    ((GfExpr *) linitial(condition->args))->op == GF_OP_COLUMN &&
+		    ((GfExpr *) lsecond(condition->args))->op == GF_OP_VALUE)
 			columns = lappend(columns, ((GfExpr *) linitial(condition->args))->column);
 	}
 	return columns;
@@ -98,8 +100,9 @@ indexed_clauses(const RelOptInfo *rel, List *clauses)
 
 		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &used);
 		if (bms_get_singleton_member(used, &member) &&
-			gf_best_index(table,
-						  list_make1(&table->columns[member + FirstLowInvalidHeapAttributeNumber - 1])))
+		    gf_best_index(
+				table,
+				list_make1(&table->columns[member + FirstLowInvalidHeapAttributeNumber - 1])))
 			indexed = lappend(indexed, lfirst(cell));
 	}
 	return indexed;
@@ -151,7 +154,7 @@ Cost
 gf_run_cost(PlannerInfo *root, const GfRelPlan *plan)
 {
 	return plan->rows_read * plan->table->source->costs.row_read +
-		   gf_transfer_cost(root, plan, plan->rows_sent);
+	       gf_transfer_cost(root, plan, plan->rows_sent);
 }
 
 /* Without this, and without ANALYZE, a join by key is taken to multiply the rows. */
@@ -161,7 +164,7 @@ mark_unique_column(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, Var
 	const GfRelPlan *plan = rte->relkind == RELKIND_FOREIGN_TABLE ? gf_rel_plan(data->rel) : NULL;
 
 	if (plan != NULL && attnum > 0 && plan->table->relid == rte->relid &&
-		gf_columns_are_unique(plan->table, list_make1(&plan->table->columns[attnum - 1])))
+	    gf_columns_are_unique(plan->table, list_make1(&plan->table->columns[attnum - 1])))
 		data->isunique = true;
 	return next_stats_hook != NULL && next_stats_hook(root, rte, attnum, data);
 }

@@ -22,14 +22,14 @@ gf_explain_labels(List *labels, ExplainState *es)
 
 	foreach (cell, labels)
 		ExplainPropertyText(lfirst_node(DefElem, cell)->defname,
-							strVal(lfirst_node(DefElem, cell)->arg), es);
+		                    strVal(lfirst_node(DefElem, cell)->arg), es);
 }
 
 char *
 gf_explain_expression(Node *expr, PlanState *node, List *ancestors, ExplainState *es)
 {
-	return deparse_expression(expr, set_deparse_context_plan(es->deparse_cxt, node->plan, ancestors),
-							  true, false);
+	return deparse_expression(
+		expr, set_deparse_context_plan(es->deparse_cxt, node->plan, ancestors), true, false);
 }
 
 /* The reasons stand in the order of the conditions in the node's Filter. */
@@ -45,7 +45,7 @@ explain_reasons(const ForeignScan *plan, ExplainState *es)
 	{
 		if (list_length(reasons) > 1)
 			appendStringInfo(&text, "%s(%d) ", text.len > 0 ? "; " : "",
-							 foreach_current_index(cell) + 1);
+			                 foreach_current_index(cell) + 1);
 		appendStringInfoString(&text, strVal(lfirst(cell)));
 	}
 	if (reasons != NIL)
@@ -67,8 +67,9 @@ void
 gf_explain_foreign_scan(ForeignScanState *node, ExplainState *es)
 {
 	const GfScanState *state = node->fdw_state;
-	GfScan *scan = state->fetch ? state->fetch->scan
-								: gf_query_table(state->query)->source->open_scan(state->query, state->view);
+	GfScan *scan = state->fetch
+	                   ? state->fetch->scan
+	                   : gf_query_table(state->query)->source->open_scan(state->query, state->view);
 
 	if (es->verbose)
 		explain_reasons((const ForeignScan *) node->ss.ps.plan, es);

@@ -13,12 +13,12 @@ describe_fetch(void *argument)
 	const GfFetch *fetch = argument;
 	int decoding = fetch->scan->decoding;
 	const GfExpr *output = decoding >= 0 && decoding < list_length(fetch->query->outputs)
-							   ? list_nth(fetch->query->outputs, decoding)
-							   : NULL;
+	                           ? list_nth(fetch->query->outputs, decoding)
+	                           : NULL;
 
 	if (output != NULL && output->op == GF_OP_COLUMN)
 		errcontext("column \"%s\" of foreign table \"%s\"", output->column->local_name,
-				   output->column->table->name);
+		           output->column->table->name);
 	else
 		errcontext("reading foreign table \"%s\"", fetch->table->name);
 }
@@ -50,11 +50,11 @@ target_of(const GfExpr *output, TupleDesc descriptor, int position, bool by_attn
 {
 	const GfColumn *column = output->op == GF_OP_COLUMN ? output->column : NULL;
 	GfFetchTarget target = {.attribute = by_attnum && column ? column->attnum - 1 : position,
-							.not_null = by_attnum && column && column->not_null};
+	                        .not_null = by_attnum && column && column->not_null};
 	Form_pg_attribute attribute = TupleDescAttr(descriptor, target.attribute);
 
 	target.coercion = gf_coercion(output->type, column ? column->typmod : -1, attribute->atttypid,
-								  column ? attribute->atttypmod : -1);
+	                              column ? attribute->atttypmod : -1);
 	return target;
 }
 
@@ -105,10 +105,10 @@ refuse_null(const GfFetch *fetch, int output)
 	const GfColumn *column = ((GfExpr *) list_nth(fetch->query->outputs, output))->column;
 
 	ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-			errmsg("the remote holds a NULL in column \"%s\" of foreign table \"%s\", which is "
-				   "declared NOT NULL",
-				   column->local_name, column->table->name),
-			errhint("Drop the constraint, or import the table again."));
+	        errmsg("the remote holds a NULL in column \"%s\" of foreign table \"%s\", which is "
+	               "declared NOT NULL",
+	               column->local_name, column->table->name),
+	        errhint("Drop the constraint, or import the table again."));
 }
 
 static inline void

@@ -40,7 +40,7 @@ typedef struct GfFetch
  * otherwise it has an attribute for each output.
  */
 extern GfFetch *gf_fetch_open(const GfQuery *query, GfView view, TupleTableSlot *slot,
-							  bool by_attnum);
+                              bool by_attnum);
 
 extern void gf_fetch_start(GfFetch *fetch, GfPass pass);
 

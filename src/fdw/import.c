@@ -45,7 +45,8 @@ local_name(const char *remote, List *siblings)
 	if (strcmp(clipped, remote) == 0)
 		return remote[0] != '\0' ? clipped : stand_in_name(remote);
 	foreach (cell, siblings)
-		if (strcmp(lfirst(cell), remote) != 0 && strncmp(lfirst(cell), clipped, strlen(clipped)) == 0)
+		if (strcmp(lfirst(cell), remote) != 0 &&
+		    strncmp(lfirst(cell), clipped, strlen(clipped)) == 0)
 			return stand_in_name(remote);
 	return clipped;
 }
@@ -56,7 +57,8 @@ local_column_name(const char *remote, List *siblings)
 	return SystemAttributeByName(remote) ? stand_in_name(remote) : local_name(remote, siblings);
 }
 
-/* A typed name is folded and cut short, so it stands for any such table, short of an exact match. */
+/* A typed name is folded and cut short, so it stands for any such table, short of an exact match.
+ */
 static List *
 tables_meant(const char *typed, List *listed)
 {
@@ -70,8 +72,8 @@ tables_meant(const char *typed, List *listed)
 		if (strcmp(table->name, typed) == 0)
 			return list_make1(table);
 		if (pg_strcasecmp(table->name, typed) == 0 ||
-			(strlen(table->name) >= NAMEDATALEN &&
-			 pg_strcasecmp(clip(table->name, NAMEDATALEN - 1), typed) == 0))
+		    (strlen(table->name) >= NAMEDATALEN &&
+		     pg_strcasecmp(clip(table->name, NAMEDATALEN - 1), typed) == 0))
 			meant = lappend(meant, table);
 	}
 	return meant;
@@ -99,7 +101,7 @@ choose_tables(const ImportForeignSchemaStmt *statement, List *listed)
 		named = list_concat_unique_ptr(named, meant);
 	}
 	return statement->list_type == FDW_IMPORT_SCHEMA_LIMIT_TO ? named
-															  : list_difference_ptr(listed, named);
+	                                                          : list_difference_ptr(listed, named);
 }
 
 static void
@@ -112,7 +114,8 @@ append_options(StringInfo sql, List *options)
 		DefElem *option = lfirst(cell);
 
 		appendStringInfo(sql, "%s%s %s", foreach_current_index(cell) == 0 ? " OPTIONS (" : ", ",
-						 quote_identifier(option->defname), quote_literal_cstr(strVal(option->arg)));
+		                 quote_identifier(option->defname),
+		                 quote_literal_cstr(strVal(option->arg)));
 	}
 	if (options != NIL)
 		appendStringInfoChar(sql, ')');
@@ -131,8 +134,8 @@ append_columns(StringInfo sql, List *columns)
 		const GfImportColumn *column = lfirst(cell);
 
 		appendStringInfo(sql, "%s%s %s", foreach_current_index(cell) == 0 ? "" : ", ",
-						 quote_identifier(local_column_name(column->name, names)),
-						 format_type_with_typemod(column->type, column->typmod));
+		                 quote_identifier(local_column_name(column->name, names)),
+		                 format_type_with_typemod(column->type, column->typmod));
 
 		/* Always named, so that renaming the local column is safe. */
 		append_options(sql, gf_option_add(NIL, "column_name", column->name));
@@ -154,7 +157,7 @@ add_comments(const GfImportTable *table, Oid relid)
 
 		if (column->comment != NULL)
 			CreateComments(relid, RelationRelationId, foreach_current_index(cell) + 1,
-						   column->comment);
+			               column->comment);
 	}
 }
 
@@ -175,7 +178,7 @@ create_table(const ImportForeignSchemaStmt *statement, GfImportTable *table, con
 	SPI_connect();
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "CREATE FOREIGN TABLE %s (",
-					 quote_qualified_identifier(statement->local_schema, name));
+	                 quote_qualified_identifier(statement->local_schema, name));
 	append_columns(&sql, table->columns);
 	appendStringInfo(&sql, ") SERVER %s", quote_identifier(statement->server_name));
 	append_options(&sql, table->options);
@@ -189,10 +192,10 @@ List *
 gf_import_foreign_schema(ImportForeignSchemaStmt *statement, Oid server_id)
 {
 	GfServer *server = gf_server_open(server_id, GetUserId());
-	GfImport import = {
-		.server = server,
-		.remote_schema = statement->remote_schema,
-		.options = gf_validate_options(server->wrapper, statement->options, GF_ON_IMPORT)};
+	GfImport import = {.server = server,
+	                   .remote_schema = statement->remote_schema,
+	                   .options =
+	                       gf_validate_options(server->wrapper, statement->options, GF_ON_IMPORT)};
 	List *names = NIL;
 	List *tables;
 	ListCell *cell;
@@ -215,8 +218,8 @@ gf_import_foreign_schema(ImportForeignSchemaStmt *statement, Oid server_id)
 			create_table(statement, table, local_name(table->name, names));
 		else
 			ereport(WARNING, errcode(ERRCODE_WARNING),
-					errmsg("skipped remote table \"%s\"", table->name),
-					errdetail("%s", table->problem));
+			        errmsg("skipped remote table \"%s\"", table->name),
+			        errdetail("%s", table->problem));
 	}
 	return NIL;
 }

@@ -28,10 +28,10 @@ typedef enum GfLookupExprs
 typedef struct GfLookupSettings
 {
 	JoinType type;
-	bool one_match;	 /* an outer row needs no second */
-	bool prefetch;	 /* the next batch is sent before this one is emitted */
-	int first_rows;	 /* in the first batch */
-	int max_keys;	 /* in any batch */
+	bool one_match;  /* an outer row needs no second */
+	bool prefetch;   /* the next batch is sent before this one is emitted */
+	int first_rows;  /* in the first batch */
+	int max_keys;    /* in any batch */
 	Cost batch_cost; /* these three price the lookups as they are made */
 	Cost key_cost;
 	Cost examined_row_cost;
@@ -45,7 +45,7 @@ typedef struct GfLookupSettings
 typedef struct GfLookupKey
 {
 	ExprState *outer;
-	Oid type;			  /* in which the source takes it */
+	Oid type;             /* in which the source takes it */
 	TypeCacheEntry *hash; /* NULL for an integer */
 } GfLookupKey;
 
@@ -79,13 +79,13 @@ typedef struct GfLookupJoin
 	TupleTableSlot *inner_slot;
 
 	GfRowTable *matches; /* inner rows, with all that can match the current outer row */
-	bool searching;		 /* the current outer row is not done */
+	bool searching;      /* the current outer row is not done */
 	bool matched;
 
 	GfLookupBatch batches[2];
 	GfLookupBatch *current;
 	GfLookupBatch *sent; /* its rows are yet to be received; or NULL */
-	int position;		 /* in the current batch */
+	int position;        /* in the current batch */
 	int next_rows;
 	bool outer_ended;
 	Cost spent;

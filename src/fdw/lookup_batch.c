@@ -41,7 +41,7 @@ static inline bool
 same_key(const Filling *filling, int a, int b)
 {
 	return gf_lookup_keys_equal(filling->join, key_at(&filling->batch->keys, a),
-								key_at(&filling->batch->keys, b));
+	                            key_at(&filling->batch->keys, b));
 }
 
 #define SH_PREFIX key_set
@@ -88,7 +88,7 @@ keep_key(Filling *filling, key_set_hash *seen, uint32 hash)
 		if (type == NULL || type->typbyval)
 			continue;
 		key[i] = type->typlen == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(key[i]))
-									: datumCopy(key[i], false, type->typlen);
+		                            : datumCopy(key[i], false, type->typlen);
 		filling->bytes += datumGetSize(key[i], false, type->typlen);
 	}
 	keys->count++;
@@ -104,16 +104,18 @@ fill_batch(GfLookupJoin *join, GfLookupBatch *batch)
 	MemoryContextReset(batch->context);
 	batch->count = 0;
 	batch->rows = MemoryContextAlloc(batch->context, filling.capacity * sizeof(GfOuterRow));
-	batch->keys = (GfKeys){
-		.width = width,
-		.values = MemoryContextAlloc(batch->context, (Size) filling.capacity * width * sizeof(Datum))};
-	seen = key_set_create(batch->context, Min(Min(join->next_rows, join->settings.max_keys), 4096), &filling);
+	batch->keys = (GfKeys){.width = width,
+	                       .values = MemoryContextAlloc(batch->context, (Size) filling.capacity *
+	                                                                        width * sizeof(Datum))};
+	seen = key_set_create(batch->context, Min(Min(join->next_rows, join->settings.max_keys), 4096),
+	                      &filling);
 
 	while (batch->count < join->next_rows && batch->keys.count < join->settings.max_keys &&
-		   filling.bytes < (Size) work_mem * 1024)
+	       filling.bytes < (Size) work_mem * 1024)
 	{
 		GfOuterRow *row = &batch->rows[batch->count];
-		TupleTableSlot *slot = gf_lookup_read_outer(join, key_at(&batch->keys, batch->keys.count), row);
+		TupleTableSlot *slot =
+			gf_lookup_read_outer(join, key_at(&batch->keys, batch->keys.count), row);
 		MemoryContext caller;
 
 		if (slot == NULL)
@@ -124,7 +126,8 @@ fill_batch(GfLookupJoin *join, GfLookupBatch *batch)
 		row->tuple = ExecCopySlotMinimalTuple(slot);
 		MemoryContextSwitchTo(caller);
 
-		filling.bytes += GetMemoryChunkSpace(row->tuple) + sizeof(GfOuterRow) + width * sizeof(Datum);
+		filling.bytes +=
+			GetMemoryChunkSpace(row->tuple) + sizeof(GfOuterRow) + width * sizeof(Datum);
 		batch->count++;
 		make_room(&filling);
 	}
@@ -168,8 +171,8 @@ receive_batch(GfLookupJoin *join)
 	while ((slot = gf_lookup_read_inner(join, &hash)) != NULL)
 		gf_row_table_add(join->matches, hash, slot);
 	join->spent += settings->batch_cost + join->current->keys.count * settings->key_cost +
-				   (double) (fetch->scan->rows_examined - examined) * settings->examined_row_cost +
-				   (double) (fetch->rows - received) * fetch->table->source->costs.row_sent;
+	               (double) (fetch->scan->rows_examined - examined) * settings->examined_row_cost +
+	               (double) (fetch->rows - received) * fetch->table->source->costs.row_sent;
 }
 
 bool

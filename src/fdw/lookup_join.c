@@ -60,9 +60,12 @@ begin_lookup_join(CustomScanState *node, EState *estate, int eflags)
 		scan = outerPlanState(scan);
 	join->scan = (ForeignScanState *) scan;
 
-	join->outer_slot = ExecInitExtraTupleSlot(estate, ExecGetResultType(join->outer), &TTSOpsMinimalTuple);
-	join->inner_slot = ExecInitExtraTupleSlot(estate, ExecGetResultType(join->inner), &TTSOpsMinimalTuple);
-	join->conditions = ExecInitQual(list_nth(plan->custom_exprs, GF_LOOKUP_CONDITIONS), &node->ss.ps);
+	join->outer_slot =
+		ExecInitExtraTupleSlot(estate, ExecGetResultType(join->outer), &TTSOpsMinimalTuple);
+	join->inner_slot =
+		ExecInitExtraTupleSlot(estate, ExecGetResultType(join->inner), &TTSOpsMinimalTuple);
+	join->conditions =
+		ExecInitQual(list_nth(plan->custom_exprs, GF_LOOKUP_CONDITIONS), &node->ss.ps);
 	gf_lookup_prepare_keys(join);
 
 	join->matches = gf_row_table_create(get_hash_memory_limit());
@@ -200,18 +203,20 @@ static void
 explain_lookup_join(CustomScanState *node, List *ancestors, ExplainState *es)
 {
 	const GfLookupJoin *join = (const GfLookupJoin *) node;
-	List *conditions = list_nth(((CustomScan *) node->ss.ps.plan)->custom_exprs, GF_LOOKUP_CONDITIONS);
+	List *conditions =
+		list_nth(((CustomScan *) node->ss.ps.plan)->custom_exprs, GF_LOOKUP_CONDITIONS);
 	JoinType type = join->settings.type;
 
 	ExplainPropertyText("Join Type",
-						type == JOIN_INNER	? "Inner"
-						: type == JOIN_LEFT ? "Left"
-						: type == JOIN_SEMI ? "Semi"
-											: "Anti",
-						es);
+	                    type == JOIN_INNER  ? "Inner"
+	                    : type == JOIN_LEFT ? "Left"
+	                    : type == JOIN_SEMI ? "Semi"
+	                                        : "Anti",
+	                    es);
 	ExplainPropertyText(
 		"Lookup Cond",
-		gf_explain_expression((Node *) make_ands_explicit(conditions), &node->ss.ps, ancestors, es), es);
+		gf_explain_expression((Node *) make_ands_explicit(conditions), &node->ss.ps, ancestors, es),
+		es);
 	if (!es->analyze)
 		return;
 	ExplainPropertyInteger("Lookup Keys", NULL, join->total_keys, es);
@@ -236,10 +241,11 @@ create_lookup_join(CustomScan *plan)
 
 	NodeSetTag(join, T_CustomScanState);
 	join->node.methods = &exec_methods;
-	memcpy(&join->settings, VARDATA(DatumGetPointer(linitial_node(Const, plan->custom_private)->constvalue)),
-		   sizeof(GfLookupSettings));
+	memcpy(&join->settings,
+	       VARDATA(DatumGetPointer(linitial_node(Const, plan->custom_private)->constvalue)),
+	       sizeof(GfLookupSettings));
 	return (Node *) join;
 }
 
 const CustomScanMethods gf_lookup_join_methods = {.CustomName = "Lookup Join",
-												  .CreateCustomScanState = create_lookup_join};
+                                                  .CreateCustomScanState = create_lookup_join};

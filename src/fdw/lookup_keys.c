@@ -24,7 +24,8 @@ gf_lookup_prepare_keys(GfLookupJoin *join)
 		key->outer = ExecInitExpr(list_nth(exprs, i), &join->node.ss.ps);
 		key->type = ((GfExpr *) list_nth(columns, i))->type;
 		if (!gf_type_is_integer(key->type))
-			key->hash = lookup_type_cache(key->type, TYPECACHE_HASH_PROC_FINFO | TYPECACHE_EQ_OPR_FINFO);
+			key->hash =
+				lookup_type_cache(key->type, TYPECACHE_HASH_PROC_FINFO | TYPECACHE_EQ_OPR_FINFO);
 	}
 }
 
@@ -32,9 +33,10 @@ static inline uint32
 add_to_hash(const GfLookupJoin *join, int part, Datum value, uint32 hash)
 {
 	const GfLookupKey *key = &join->keys[part];
-	uint32 own = key->hash == NULL ? (uint32) value ^ murmurhash32((uint32) (value >> 32))
-								   : DatumGetUInt32(FunctionCall1Coll(&key->hash->hash_proc_finfo,
-																	  join->settings.collations[part], value));
+	uint32 own = key->hash == NULL
+	                 ? (uint32) value ^ murmurhash32((uint32) (value >> 32))
+	                 : DatumGetUInt32(FunctionCall1Coll(&key->hash->hash_proc_finfo,
+	                                                    join->settings.collations[part], value));
 
 	return murmurhash32(own + 31 * hash);
 }
@@ -43,9 +45,10 @@ bool
 gf_lookup_keys_equal(const GfLookupJoin *join, const Datum *a, const Datum *b)
 {
 	for (int i = 0; i < join->settings.key_count; i++)
-		if (a[i] != b[i] && (join->keys[i].hash == NULL ||
-							 !DatumGetBool(FunctionCall2Coll(&join->keys[i].hash->eq_opr_finfo,
-															 join->settings.collations[i], a[i], b[i]))))
+		if (a[i] != b[i] &&
+		    (join->keys[i].hash == NULL ||
+		     !DatumGetBool(FunctionCall2Coll(&join->keys[i].hash->eq_opr_finfo,
+		                                     join->settings.collations[i], a[i], b[i]))))
 			return false;
 	return true;
 }

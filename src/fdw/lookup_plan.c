@@ -38,10 +38,10 @@ typedef struct Candidate
 {
 	RelOptInfo *join;
 	RelOptInfo *inner;
-	List *clauses;		/* of RestrictInfo: all of the join's */
-	List *outer_keys;	/* of Expr */
-	List *inner_keys;	/* of Var */
-	List *columns;		/* of GfColumn */
+	List *clauses;      /* of RestrictInfo: all of the join's */
+	List *outer_keys;   /* of Expr */
+	List *inner_keys;   /* of Var */
+	List *columns;      /* of GfColumn */
 	List *output_forms; /* see collect_output_forms() */
 	GfLookupSettings settings;
 } Candidate;
@@ -59,17 +59,17 @@ bool gf_enable_lookup_join;
 static set_join_pathlist_hook_type next_hook;
 
 static Plan *plan_lookup_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
-							  List *clauses, List *children);
+                              List *clauses, List *children);
 
 static const CustomPathMethods path_methods = {.CustomName = "Lookup Join",
-											   .PlanCustomPath = plan_lookup_join};
+                                               .PlanCustomPath = plan_lookup_join};
 
 /* Whether the two types share their Datums, and so one hash. */
 static bool
 are_alike(Oid a, Oid b)
 {
 	return a == b || (gf_type_is_integer(a) && gf_type_is_integer(b)) ||
-		   (gf_type_is_text(a) && gf_type_is_text(b));
+	       (gf_type_is_text(a) && gf_type_is_text(b));
 }
 
 /* The column that one side of an equality is, if the other side's values can be its keys. */
@@ -85,10 +85,11 @@ key_column(const RelOptInfo *inner, const OpExpr *equality, Node *side, Node *ot
 	column = &gf_rel_plan(inner)->table->columns[(*var)->varattno - 1];
 
 	if (!are_alike(column->type, exprType(bare)) || !are_alike(column->type, exprType(side)) ||
-		!are_alike(column->type, getBaseType(exprType(other))) ||
-		!op_in_opfamily(equality->opno,
-						lookup_type_cache(column->type, TYPECACHE_HASH_OPFAMILY)->hash_opf) ||
-		(OidIsValid(equality->inputcollid) && !get_collation_isdeterministic(equality->inputcollid)))
+	    !are_alike(column->type, getBaseType(exprType(other))) ||
+	    !op_in_opfamily(equality->opno,
+	                    lookup_type_cache(column->type, TYPECACHE_HASH_OPFAMILY)->hash_opf) ||
+	    (OidIsValid(equality->inputcollid) &&
+	     !get_collation_isdeterministic(equality->inputcollid)))
 		return NULL;
 	return column;
 }
@@ -103,17 +104,20 @@ consider_key(Candidate *candidate, const RelOptInfo *outer, RestrictInfo *clause
 	GfColumn *column;
 	Var *var;
 
-	if (!bms_equal(inner_left ? clause->left_relids : clause->right_relids, candidate->inner->relids) ||
-		!bms_is_subset(inner_left ? clause->right_relids : clause->left_relids, outer->relids))
+	if (!bms_equal(inner_left ? clause->left_relids : clause->right_relids,
+	               candidate->inner->relids) ||
+	    !bms_is_subset(inner_left ? clause->right_relids : clause->left_relids, outer->relids))
 		return;
-	column = key_column(candidate->inner, equality,
-						inner_left ? linitial(equality->args) : lsecond(equality->args), other, &var);
+	column =
+		key_column(candidate->inner, equality,
+		           inner_left ? linitial(equality->args) : lsecond(equality->args), other, &var);
 	if (column == NULL || list_member_ptr(candidate->columns, column) ||
-		list_length(candidate->columns) == INDEX_MAX_KEYS)
+	    list_length(candidate->columns) == INDEX_MAX_KEYS)
 		return;
 
 	/* A source may take a column alone, or only as a part of the whole key. */
-	if (!table->source->can_look_up(table, list_make1(column)) && !list_member_ptr(table->key, column))
+	if (!table->source->can_look_up(table, list_make1(column)) &&
+	    !list_member_ptr(table->key, column))
 		return;
 	candidate->settings.collations[list_length(candidate->columns)] = equality->inputcollid;
 	candidate->columns = lappend(candidate->columns, column);
@@ -133,9 +137,9 @@ find_keys(Candidate *candidate, const RelOptInfo *outer)
 
 		/* Above an outer join, a WHERE condition does not decide what matches. */
 		if (clause->can_join && OidIsValid(clause->hashjoinoperator) &&
-			!(IS_OUTER_JOIN(candidate->settings.type) &&
-			  RINFO_IS_PUSHED_DOWN(clause, candidate->join->relids)) &&
-			restriction_is_securely_promotable(clause, candidate->inner))
+		    !(IS_OUTER_JOIN(candidate->settings.type) &&
+		      RINFO_IS_PUSHED_DOWN(clause, candidate->join->relids)) &&
+		    restriction_is_securely_promotable(clause, candidate->inner))
 			consider_key(candidate, outer, clause);
 	}
 	candidate->settings.key_count = list_length(candidate->columns);
@@ -152,11 +156,12 @@ find_form(List *forms, const Node *node)
 	{
 		Node *form = lfirst(cell);
 
-		if (IsA(node, Var) && IsA(form, Var) && ((Var *) form)->varno == ((const Var *) node)->varno &&
-			((Var *) form)->varattno == ((const Var *) node)->varattno)
+		if (IsA(node, Var) && IsA(form, Var) &&
+		    ((Var *) form)->varno == ((const Var *) node)->varno &&
+		    ((Var *) form)->varattno == ((const Var *) node)->varattno)
 			return form;
 		if (IsA(node, PlaceHolderVar) && IsA(form, PlaceHolderVar) &&
-			((PlaceHolderVar *) form)->phid == ((const PlaceHolderVar *) node)->phid)
+		    ((PlaceHolderVar *) form)->phid == ((const PlaceHolderVar *) node)->phid)
 			return form;
 	}
 	return NULL;
@@ -173,7 +178,7 @@ is_computed_here(const FormSearch *search, const PlaceHolderVar *placeholder)
 
 		if (info->phid == placeholder->phid)
 			return !bms_is_subset(info->ph_eval_at, search->outer) &&
-				   !bms_is_subset(info->ph_eval_at, search->inner);
+			       !bms_is_subset(info->ph_eval_at, search->inner);
 	}
 	return false;
 }
@@ -191,7 +196,7 @@ collect_output_forms(Node *node, FormSearch *search)
 	if (node == NULL)
 		return false;
 	if (!IsA(node, Var) &&
-		(!IsA(node, PlaceHolderVar) || is_computed_here(search, (PlaceHolderVar *) node)))
+	    (!IsA(node, PlaceHolderVar) || is_computed_here(search, (PlaceHolderVar *) node)))
 		return expression_tree_walker(node, collect_output_forms, search);
 
 	known = find_form(search->forms, node);
@@ -227,7 +232,7 @@ price_lookups(PlannerInfo *root, Candidate *candidate)
 
 	settings->prefetch = gf_option_bool(plan->table->options, "lookup_async", true);
 	settings->max_keys = (int) gf_option_int(plan->table->options, "lookup_batch_size",
-											 indexed ? INDEXED_BATCH_KEYS : UNINDEXED_BATCH_KEYS);
+	                                         indexed ? INDEXED_BATCH_KEYS : UNINDEXED_BATCH_KEYS);
 	settings->first_rows =
 		indexed || root->tuple_fraction > 0 ? GF_FIRST_BATCH_ROWS : UNINDEXED_BATCH_KEYS;
 	settings->batch_cost = costs->request + (indexed ? 0 : plan->rows_read * costs->row_read);
@@ -243,12 +248,13 @@ rows_per_key(PlannerInfo *root, const Candidate *candidate)
 	const GfRelPlan *plan = gf_rel_plan(candidate->inner);
 	double rows = candidate->inner->tuples;
 	double guess = gf_best_index(plan->table, candidate->columns) != NULL
-					   ? rows / GUESSED_ROWS_PER_INDEXED_KEY
-					   : DEFAULT_NUM_DISTINCT;
+	                   ? rows / GUESSED_ROWS_PER_INDEXED_KEY
+	                   : DEFAULT_NUM_DISTINCT;
 
 	if (gf_columns_are_unique(plan->table, candidate->columns))
 		return plan->rows_sent / rows;
-	return plan->rows_sent / clamp_row_est(distinct_values(root, candidate->inner_keys, rows, guess));
+	return plan->rows_sent /
+	       clamp_row_est(distinct_values(root, candidate->inner_keys, rows, guess));
 }
 
 static double
@@ -257,10 +263,11 @@ count_batches(const GfLookupSettings *settings, double rows, double distinct)
 	double batches = 0;
 
 	for (double size = settings->first_rows; rows > 0 && size < settings->max_keys;
-		 size *= GF_BATCH_GROWTH, batches++)
+	     size *= GF_BATCH_GROWTH, batches++)
 		rows -= size;
-	return batches + ceil(Max(rows, 0) / (distinct < settings->max_keys ? Max(settings->max_keys, UNINDEXED_BATCH_KEYS)
-																	 : settings->max_keys));
+	return batches + ceil(Max(rows, 0) / (distinct < settings->max_keys
+											  ? Max(settings->max_keys, UNINDEXED_BATCH_KEYS)
+											  : settings->max_keys));
 }
 
 static Path *
@@ -270,8 +277,8 @@ inner_path(PlannerInfo *root, const Candidate *candidate, double rows, Cost run_
 	ListCell *cell;
 
 	foreach (cell, candidate->columns)
-		plan->query.lookup_by =
-			lappend(plan->query.lookup_by, gf_expr_column((int) candidate->inner->relid, lfirst(cell)));
+		plan->query.lookup_by = lappend(
+			plan->query.lookup_by, gf_expr_column((int) candidate->inner->relid, lfirst(cell)));
 	plan->query.rows_wanted = clamp_row_est(rows);
 	return (Path *) gf_table_path(root, candidate->inner, plan, clamp_row_est(rows), run_cost, NIL);
 }
@@ -282,9 +289,10 @@ local_cost(PlannerInfo *root, const Candidate *candidate, double outer_rows, dou
 	QualCost conditions;
 
 	cost_qual_eval(&conditions, candidate->clauses, root);
-	return (outer_rows + inner_rows) * (cpu_tuple_cost + candidate->settings.key_count * cpu_operator_cost) +
-		   candidate->join->rows *
-			   (conditions.per_tuple + cpu_tuple_cost + candidate->join->reltarget->cost.per_tuple);
+	return (outer_rows + inner_rows) *
+	           (cpu_tuple_cost + candidate->settings.key_count * cpu_operator_cost) +
+	       candidate->join->rows *
+	           (conditions.per_tuple + cpu_tuple_cost + candidate->join->reltarget->cost.per_tuple);
 }
 
 static void
@@ -298,12 +306,13 @@ add_lookup_path(PlannerInfo *root, const Candidate *shared, Path *outer, List *p
 	double keys = Min(outer->rows, batches * distinct);
 	double found = Min(keys * rows_per_key(root, candidate), batches * plan->rows_sent);
 	Cost lookups = batches * settings->batch_cost + keys * settings->key_cost +
-				   gf_transfer_cost(root, plan, found);
+	               gf_transfer_cost(root, plan, found);
 	CustomPath *path = makeNode(CustomPath);
 
 	/* A scan that spills loses the outer order. It is also no gain while the estimates hold. */
-	settings->budget = pathkeys != NIL ? get_float8_infinity()
-									   : Max(SCAN_SHARE_BEFORE_SWITCH * gf_run_cost(root, plan), lookups);
+	settings->budget = pathkeys != NIL
+	                       ? get_float8_infinity()
+	                       : Max(SCAN_SHARE_BEFORE_SWITCH * gf_run_cost(root, plan), lookups);
 
 	path->path.pathtype = T_CustomScan;
 	path->path.parent = candidate->join;
@@ -311,16 +320,17 @@ add_lookup_path(PlannerInfo *root, const Candidate *shared, Path *outer, List *p
 	path->path.rows = candidate->join->rows;
 	path->path.pathkeys = pathkeys;
 	path->path.startup_cost = outer->startup_cost + settings->batch_cost;
-	path->path.total_cost = (outer->total_cost + lookups + local_cost(root, candidate, outer->rows, found)) *
-							(pathkeys != NIL ? ORDER_SURCHARGE : 1);
+	path->path.total_cost =
+		(outer->total_cost + lookups + local_cost(root, candidate, outer->rows, found)) *
+		(pathkeys != NIL ? ORDER_SURCHARGE : 1);
 	gf_set_disabled_nodes(&path->path, gf_disabled_nodes(outer));
 
 	/* Without these, a condition such as current_user = 'x' would be lost. */
 	gf_set_custom_restrictinfo(path, candidate->clauses);
 	path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	path->custom_paths = list_make2(
-		outer, inner_path(root, candidate, found / batches,
-						  lookups / batches - plan->table->source->costs.request));
+	path->custom_paths =
+		list_make2(outer, inner_path(root, candidate, found / batches,
+		                             lookups / batches - plan->table->source->costs.request));
 	path->custom_private = list_make1(candidate);
 	path->methods = &path_methods;
 	add_path(candidate->join, &path->path);
@@ -340,25 +350,27 @@ add_lookup_paths(PlannerInfo *root, const Candidate *candidate, RelOptInfo *oute
 			continue;
 		if (path == outer->cheapest_total_path || path == outer->cheapest_startup_path)
 			add_lookup_path(root, candidate, path, NIL);
-		pathkeys = build_join_pathkeys(root, candidate->join, candidate->settings.type, path->pathkeys);
+		pathkeys =
+			build_join_pathkeys(root, candidate->join, candidate->settings.type, path->pathkeys);
 		if (pathkeys != NIL)
 			add_lookup_path(root, candidate, path, pathkeys);
 	}
 }
 
 static bool
-is_supported(const RelOptInfo *join, const RelOptInfo *outer, const RelOptInfo *inner, JoinType type)
+is_supported(const RelOptInfo *join, const RelOptInfo *outer, const RelOptInfo *inner,
+             JoinType type)
 {
-	return gf_enable_lookup_join && inner->reloptkind == RELOPT_BASEREL && gf_rel_plan(inner) != NULL &&
-		   bms_is_empty(join->lateral_relids) && bms_is_empty(inner->lateral_relids) &&
-		   outer->cheapest_total_path->param_info == NULL &&
-		   (type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI ||
-			type == JOIN_UNIQUE_OUTER);
+	return gf_enable_lookup_join && inner->reloptkind == RELOPT_BASEREL &&
+	       gf_rel_plan(inner) != NULL && bms_is_empty(join->lateral_relids) &&
+	       bms_is_empty(inner->lateral_relids) && outer->cheapest_total_path->param_info == NULL &&
+	       (type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI ||
+	        type == JOIN_UNIQUE_OUTER);
 }
 
 static void
 consider_lookup_join(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
-					 JoinType type, JoinPathExtraData *extra)
+                     JoinType type, JoinPathExtraData *extra)
 {
 	FormSearch search = {root, outer->relids, inner->relids};
 	Candidate candidate = {.join = join, .inner = inner, .clauses = extra->restrictlist};
@@ -370,16 +382,18 @@ consider_lookup_join(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, Rel
 
 	candidate.settings.type = type == JOIN_UNIQUE_OUTER ? JOIN_INNER : type;
 	candidate.settings.one_match = type == JOIN_SEMI || type == JOIN_ANTI || extra->inner_unique;
-	if (!find_keys(&candidate, outer) || collect_output_forms((Node *) join->reltarget->exprs, &search))
+	if (!find_keys(&candidate, outer) ||
+	    collect_output_forms((Node *) join->reltarget->exprs, &search))
 		return;
 	candidate.output_forms = search.forms;
 	price_lookups(root, &candidate);
 
 	/* "remote.id IN (SELECT ...)" is an inner join to the subquery's distinct rows. */
 	if (type == JOIN_UNIQUE_OUTER)
-		add_lookup_path(root, &candidate,
-						(Path *) create_unique_path(root, outer, outer->cheapest_total_path, extra->sjinfo),
-						NIL);
+		add_lookup_path(
+			root, &candidate,
+			(Path *) create_unique_path(root, outer, outer->cheapest_total_path, extra->sjinfo),
+			NIL);
 	else
 		add_lookup_paths(root, &candidate, outer);
 }
@@ -408,10 +422,11 @@ settings_as_constant(const Candidate *candidate, List *inner_exprs)
 				settings.inner_keys[foreach_current_index(key)] =
 					(AttrNumber) (foreach_current_index(output) + 1);
 	return makeConst(BYTEAOID, -1, InvalidOid, -1, gf_bytea_from_bytes(&settings, sizeof(settings)),
-					 false, false);
+	                 false, false);
 }
 
-/* Security conditions come first, then the keys' equality, which guards the rest as in a hash join. */
+/* Security conditions come first, then the keys' equality, which guards the rest as in a hash join.
+ */
 static int
 compare_clauses(const ListCell *left, const ListCell *right)
 {
@@ -425,7 +440,7 @@ compare_clauses(const ListCell *left, const ListCell *right)
 
 static Plan *
 plan_lookup_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
-				 List *children)
+                 List *children)
 {
 	const Candidate *candidate = linitial(path->custom_private);
 	List *inner_exprs = output_exprs(lsecond(children));
@@ -444,8 +459,8 @@ plan_lookup_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tli
 	/* A column that only the conditions use takes the child's spelling. */
 	scanned = (List *) use_output_forms((Node *) scanned, candidate->output_forms);
 	scan->custom_scan_tlist = gf_scan_tlist(scanned);
-	scan->custom_exprs = (List *) use_output_forms(
-		(Node *) list_make2(conditions, candidate->outer_keys), scanned);
+	scan->custom_exprs =
+		(List *) use_output_forms((Node *) list_make2(conditions, candidate->outer_keys), scanned);
 	scan->scan.plan.qual = (List *) use_output_forms((Node *) filters, scanned);
 	scan->scan.plan.targetlist = tlist;
 	scan->flags = path->flags;

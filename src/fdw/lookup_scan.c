@@ -63,7 +63,7 @@ void
 gf_lookup_begin_full_scan(GfLookupJoin *join)
 {
 	MemoryContext context = AllocSetContextCreate(join->node.ss.ps.state->es_query_cxt,
-												  "gravflink partitions", ALLOCSET_DEFAULT_SIZES);
+	                                              "gravflink partitions", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	GfFullScan *scan = join->full_scan = palloc0(sizeof(GfFullScan));
 	TupleTableSlot *slot;
@@ -129,7 +129,8 @@ load_partition(GfLookupJoin *join, const Partition *partition)
 	while ((tuple = gf_row_file_read(partition->inner, &hash, &join->full_scan->buffer)) != NULL)
 	{
 		CHECK_FOR_INTERRUPTS();
-		gf_row_table_add(join->matches, hash, ExecStoreMinimalTuple(tuple, join->inner_slot, false));
+		gf_row_table_add(join->matches, hash,
+		                 ExecStoreMinimalTuple(tuple, join->inner_slot, false));
 	}
 }
 
@@ -145,8 +146,8 @@ gf_lookup_next_in_full_scan(GfLookupJoin *join, GfOuterRow *row)
 	while (scan->joining < scan->count)
 	{
 		if (scan->joining >= 0 &&
-			(row->tuple = gf_row_file_read(scan->partitions[scan->joining].outer, &row->hash,
-										   &scan->buffer)) != NULL)
+		    (row->tuple = gf_row_file_read(scan->partitions[scan->joining].outer, &row->hash,
+		                                   &scan->buffer)) != NULL)
 		{
 			gf_lookup_set_outer(join, ExecStoreMinimalTuple(row->tuple, join->outer_slot, false));
 			return true;

@@ -34,8 +34,8 @@ typedef struct Modify
 	GfRow old;
 	GfRow row;
 	TupleTableSlot *stored; /* the row as the remote has it */
-	AttrNumber whole_row;	/* the plan's column with the old row */
-	HTAB *changed_keys;		/* where a join could bring a row twice */
+	AttrNumber whole_row;   /* the plan's column with the old row */
+	HTAB *changed_keys;     /* where a join could bring a row twice */
 	MemoryContext row_context;
 	const GfColumn *converting;
 } Modify;
@@ -52,12 +52,12 @@ gf_begin_write(const GfTable *table)
 {
 	if (table->source->open_writer == NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot write to foreign table \"%s\"", table->name),
-				errdetail("%s tables can only be read.", table->source->name));
+		        errmsg("cannot write to foreign table \"%s\"", table->name),
+		        errdetail("%s tables can only be read.", table->source->name));
 	if (!gf_option_bool(table->options, "updatable", true))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cannot write to foreign table \"%s\"", table->name),
-				errdetail("Its option \"updatable\" is false."));
+		        errmsg("cannot write to foreign table \"%s\"", table->name),
+		        errdetail("Its option \"updatable\" is false."));
 	gf_transaction_begin_write(table);
 }
 
@@ -68,9 +68,10 @@ gf_add_foreign_update_targets(PlannerInfo *root, Index index, RangeTblEntry *rte
 	const TriggerDesc *triggers = relation->trigdesc;
 
 	if (root->parse->commandType == CMD_DELETE &&
-		!(triggers && (triggers->trig_delete_before_row || triggers->trig_delete_after_row)))
-		add_row_identity_var(root, makeVar((int) index, InvalidAttrNumber, RECORDOID, -1, InvalidOid, 0),
-							 index, "wholerow");
+	    !(triggers && (triggers->trig_delete_before_row || triggers->trig_delete_after_row)))
+		add_row_identity_var(root,
+		                     makeVar((int) index, InvalidAttrNumber, RECORDOID, -1, InvalidOid, 0),
+		                     index, "wholerow");
 }
 
 /* The plan's one private member says whether it joins. */
@@ -87,15 +88,16 @@ named_columns(const ModifyTableState *node, ResultRelInfo *result, GfCommand com
 	bool *named = palloc0(count * sizeof(bool));
 	const TriggerDesc *triggers = result->ri_TrigDesc;
 	Bitmapset *columns = command == GF_INSERT ? ExecGetInsertedCols(result, node->ps.state)
-											  : ExecGetAllUpdatedCols(result, node->ps.state);
+	                                          : ExecGetAllUpdatedCols(result, node->ps.state);
 
 	/* A row that moves between partitions is whole, and a trigger may change any column. */
-	bool all = command == GF_INSERT ? node->operation == CMD_UPDATE
-									: command == GF_UPDATE && triggers && triggers->trig_update_before_row;
+	bool all = command == GF_INSERT
+	               ? node->operation == CMD_UPDATE
+	               : command == GF_UPDATE && triggers && triggers->trig_update_before_row;
 
 	for (int i = 0; i < count; i++)
 		named[i] = !TupleDescAttr(RelationGetDescr(result->ri_RelationDesc), i)->attisdropped &&
-				   (all || bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, columns));
+		           (all || bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, columns));
 	return named;
 }
 
@@ -106,8 +108,9 @@ needs_stored_row(const ModifyTable *plan, const ResultRelInfo *result, GfCommand
 
 	if (plan != NULL && (plan->returningLists != NIL || plan->withCheckOptionLists != NIL))
 		return true;
-	return triggers != NULL && (command == GF_INSERT ? triggers->trig_insert_after_row
-													 : command == GF_UPDATE && triggers->trig_update_after_row);
+	return triggers != NULL &&
+	       (command == GF_INSERT ? triggers->trig_insert_after_row
+	                             : command == GF_UPDATE && triggers->trig_update_after_row);
 }
 
 static Modify *
@@ -116,13 +119,13 @@ describe_write(ModifyTableState *node, ResultRelInfo *result, GfCommand command)
 	const ModifyTable *plan = (const ModifyTable *) node->ps.plan; /* NULL under COPY */
 	Modify *modify = palloc0(sizeof(Modify));
 
-	modify->request = (GfWriteRequest){
-		.command = command,
-		.table = gf_table_open(RelationGetRelid(result->ri_RelationDesc),
-							   gf_result_user(result, node->ps.state)),
-		.named = named_columns(node, result, command),
-		.do_nothing = plan != NULL && plan->onConflictAction == ONCONFLICT_NOTHING,
-		.returning = needs_stored_row(plan, result, command)};
+	modify->request =
+		(GfWriteRequest){.command = command,
+		                 .table = gf_table_open(RelationGetRelid(result->ri_RelationDesc),
+		                                        gf_result_user(result, node->ps.state)),
+		                 .named = named_columns(node, result, command),
+		                 .do_nothing = plan != NULL && plan->onConflictAction == ONCONFLICT_NOTHING,
+		                 .returning = needs_stored_row(plan, result, command)};
 	result->ri_FdwState = modify;
 	return modify;
 }
@@ -134,16 +137,17 @@ check_may_replace(const GfTable *table, const ResultRelInfo *result)
 	Oid relid = RelationGetRelid(
 		(result->ri_RootResultRelInfo ? result->ri_RootResultRelInfo : result)->ri_RelationDesc);
 	Oid role = table->server->user_id;
-	bool may_update = pg_class_aclcheck(relid, role, ACL_UPDATE) == ACLCHECK_OK ||
-					  pg_attribute_aclcheck_all(relid, role, ACL_UPDATE, ACLMASK_ALL) == ACLCHECK_OK;
+	bool may_update =
+		pg_class_aclcheck(relid, role, ACL_UPDATE) == ACLCHECK_OK ||
+		pg_attribute_aclcheck_all(relid, role, ACL_UPDATE, ACLMASK_ALL) == ACLCHECK_OK;
 
 	if (!may_update || check_enable_rls(relid, role, true) == RLS_ENABLED)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to insert into foreign table \"%s\"", table->name),
-				errdetail("An insert replaces the row with the same key, %s.",
-						  may_update ? "which row-level security may hide"
-									 : "so it needs the UPDATE privilege too"),
-				errhint("Add ON CONFLICT DO NOTHING to leave existing rows alone."));
+		        errmsg("permission denied to insert into foreign table \"%s\"", table->name),
+		        errdetail("An insert replaces the row with the same key, %s.",
+		                  may_update ? "which row-level security may hide"
+		                             : "so it needs the UPDATE privilege too"),
+		        errhint("Add ON CONFLICT DO NOTHING to leave existing rows alone."));
 }
 
 static GfRow
@@ -170,10 +174,10 @@ open_writer(Modify *modify, ResultRelInfo *result, EState *estate)
 
 		if (!OidIsValid(column->type))
 			continue;
-		modify->outward[i] =
-			gf_coercion(column->declared_type, column->declared_typmod, column->type, column->typmod);
-		modify->inward[i] =
-			gf_coercion(column->type, column->typmod, column->declared_type, column->declared_typmod);
+		modify->outward[i] = gf_coercion(column->declared_type, column->declared_typmod,
+		                                 column->type, column->typmod);
+		modify->inward[i] = gf_coercion(column->type, column->typmod, column->declared_type,
+		                                column->declared_typmod);
 	}
 	modify->old = empty_row(table->column_count);
 	modify->row = empty_row(table->column_count);
@@ -207,22 +211,22 @@ static HTAB *
 create_key_set(void)
 {
 	HASHCTL control = {.keysize = sizeof(StringInfoData),
-					   .entrysize = sizeof(StringInfoData),
-					   .hash = hash_key_image,
-					   .match = compare_key_images,
-					   .hcxt = CurrentMemoryContext};
+	                   .entrysize = sizeof(StringInfoData),
+	                   .hash = hash_key_image,
+	                   .match = compare_key_images,
+	                   .hcxt = CurrentMemoryContext};
 
 	return hash_create("gravflink changed keys", 256, &control,
-					   HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
+	                   HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
 }
 
 void
 gf_begin_foreign_modify(ModifyTableState *node, ResultRelInfo *result, List *private, int subplan,
-						int eflags)
+                        int eflags)
 {
-	GfCommand command = node->operation == CMD_INSERT	? GF_INSERT
-						: node->operation == CMD_UPDATE ? GF_UPDATE
-														: GF_DELETE;
+	GfCommand command = node->operation == CMD_INSERT   ? GF_INSERT
+	                    : node->operation == CMD_UPDATE ? GF_UPDATE
+	                                                    : GF_DELETE;
 	Modify *modify = describe_write(node, result, command);
 
 	if ((eflags & EXEC_FLAG_EXPLAIN_ONLY) != 0)
@@ -230,7 +234,8 @@ gf_begin_foreign_modify(ModifyTableState *node, ResultRelInfo *result, List *pri
 	open_writer(modify, result, node->ps.state);
 	if (command == GF_INSERT)
 		return;
-	modify->whole_row = ExecFindJunkAttributeInTlist(outerPlanState(node)->plan->targetlist, "wholerow");
+	modify->whole_row =
+		ExecFindJunkAttributeInTlist(outerPlanState(node)->plan->targetlist, "wholerow");
 	if (boolVal(linitial(private)) && modify->request.table->key != NIL)
 		modify->changed_keys = create_key_set();
 }
@@ -240,9 +245,10 @@ gf_begin_foreign_insert(ModifyTableState *node, ResultRelInfo *result)
 {
 	/* The statement's own scan of the partition could meet the row again. */
 	if (result->ri_FdwState != NULL || result->ri_usesFdwDirectModify)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot move a row into foreign table \"%s\", which the statement also updates",
-					   RelationGetRelationName(result->ri_RelationDesc)));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot move a row into foreign table \"%s\", which the statement also updates",
+			       RelationGetRelationName(result->ri_RelationDesc)));
 	open_writer(describe_write(node, result, GF_INSERT), result, node->ps.state);
 }
 
@@ -253,7 +259,7 @@ describe_writing(void *argument)
 
 	if (modify->converting != NULL)
 		errcontext("column \"%s\" of foreign table \"%s\"", modify->converting->local_name,
-				   modify->request.table->name);
+		           modify->request.table->name);
 	else
 		errcontext("writing to foreign table \"%s\"", modify->request.table->name);
 }
@@ -276,7 +282,8 @@ convert_row(Modify *modify, GfCoercion **coercions, GfRow from, GfRow to)
 	modify->converting = NULL;
 }
 
-/* PostgreSQL checks no constraint of a foreign table. An unnamed column may have a remote default. */
+/* PostgreSQL checks no constraint of a foreign table. An unnamed column may have a remote default.
+ */
 static void
 take_new_row(Modify *modify, TupleTableSlot *slot)
 {
@@ -290,9 +297,11 @@ take_new_row(Modify *modify, TupleTableSlot *slot)
 		if (!slot->tts_isnull[i] && !OidIsValid(column->type))
 			gf_column_require(column);
 		if (slot->tts_isnull[i] && column->not_null && modify->request.named[i])
-			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-					errmsg("null value in column \"%s\" of relation \"%s\" violates not-null constraint",
-						   column->local_name, table->name));
+			ereport(
+				ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+				errmsg(
+					"null value in column \"%s\" of relation \"%s\" violates not-null constraint",
+					column->local_name, table->name));
 	}
 	convert_row(modify, modify->outward, (GfRow){slot->tts_values, slot->tts_isnull}, modify->row);
 }
@@ -302,9 +311,10 @@ take_old_row(Modify *modify, TupleTableSlot *plan_slot)
 {
 	bool isnull;
 
-	ExecStoreHeapTupleDatum(ExecGetJunkAttribute(plan_slot, modify->whole_row, &isnull), modify->stored);
+	ExecStoreHeapTupleDatum(ExecGetJunkAttribute(plan_slot, modify->whole_row, &isnull),
+	                        modify->stored);
 	convert_row(modify, modify->outward,
-				(GfRow){modify->stored->tts_values, modify->stored->tts_isnull}, modify->old);
+	            (GfRow){modify->stored->tts_values, modify->stored->tts_isnull}, modify->old);
 }
 
 /* As in a local table, a row that a join brings twice is changed once. */
@@ -339,7 +349,7 @@ is_first_change(const Modify *modify, MemoryContext lasting)
 
 static bool
 write_row(Modify *modify, EState *estate, ResultRelInfo *result, TupleTableSlot *slot,
-		  TupleTableSlot *plan_slot)
+          TupleTableSlot *plan_slot)
 {
 	GfCommand command = modify->request.command;
 
@@ -364,13 +374,14 @@ stored_row(Modify *modify)
 	if (modify->request.command == GF_DELETE)
 		return stored;
 	ExecClearTuple(stored);
-	convert_row(modify, modify->inward, modify->row, (GfRow){stored->tts_values, stored->tts_isnull});
+	convert_row(modify, modify->inward, modify->row,
+	            (GfRow){stored->tts_values, stored->tts_isnull});
 	return ExecStoreVirtualTuple(stored);
 }
 
 TupleTableSlot *
 gf_exec_foreign_write(EState *estate, ResultRelInfo *result, TupleTableSlot *slot,
-					  TupleTableSlot *plan_slot)
+                      TupleTableSlot *plan_slot)
 {
 	Modify *modify = result->ri_FdwState;
 	ErrorContextCallback writing = {error_context_stack, describe_writing, modify};
@@ -402,7 +413,7 @@ gf_end_foreign_modify(EState *estate, ResultRelInfo *result)
 
 void
 gf_explain_foreign_modify(ModifyTableState *node, ResultRelInfo *result, List *private, int subplan,
-						  struct ExplainState *es)
+                          struct ExplainState *es)
 {
 	const GfWriteRequest *request = &((Modify *) result->ri_FdwState)->request;
 

@@ -11,22 +11,23 @@
 /* modify.c: row by row */
 extern int gf_is_foreign_rel_updatable(Relation relation);
 extern void gf_add_foreign_update_targets(PlannerInfo *root, Index index, RangeTblEntry *rte,
-										  Relation relation);
+                                          Relation relation);
 extern List *gf_plan_foreign_modify(PlannerInfo *root, ModifyTable *plan, Index index, int subplan);
 extern void gf_begin_foreign_modify(ModifyTableState *node, ResultRelInfo *result, List *private,
-									int subplan, int eflags);
+                                    int subplan, int eflags);
 extern void gf_begin_foreign_insert(ModifyTableState *node, ResultRelInfo *result);
 extern TupleTableSlot *gf_exec_foreign_write(EState *estate, ResultRelInfo *result,
-											 TupleTableSlot *slot, TupleTableSlot *plan_slot);
+                                             TupleTableSlot *slot, TupleTableSlot *plan_slot);
 extern void gf_end_foreign_modify(EState *estate, ResultRelInfo *result);
 extern void gf_explain_foreign_modify(ModifyTableState *node, ResultRelInfo *result, List *private,
-									  int subplan, struct ExplainState *es);
+                                      int subplan, struct ExplainState *es);
 
 /* modify_whole.c: as one remote statement */
 extern bool gf_plan_direct_modify(PlannerInfo *root, ModifyTable *plan, Index index, int subplan);
 extern void gf_begin_direct_modify(ForeignScanState *node, int eflags);
 extern TupleTableSlot *gf_iterate_direct_modify(ForeignScanState *node);
-extern void gf_exec_foreign_truncate(List *relations, DropBehavior behavior, bool restart_sequences);
+extern void gf_exec_foreign_truncate(List *relations, DropBehavior behavior,
+                                     bool restart_sequences);
 
 /* Raises unless the table may be written now, and notes the write in the transaction. */
 extern void gf_begin_write(const GfTable *table);

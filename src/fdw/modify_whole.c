@@ -21,8 +21,8 @@ feeding_scan(const ModifyTable *plan, Index index, int subplan)
 {
 	Plan *child = outerPlan(plan);
 
-	if (IsA(child, Result) && ((Result *) child)->resconstantqual == NULL && outerPlan(child) != NULL &&
-		IsA(outerPlan(child), Append))
+	if (IsA(child, Result) && ((Result *) child)->resconstantqual == NULL &&
+	    outerPlan(child) != NULL && IsA(outerPlan(child), Append))
 		child = outerPlan(child);
 	if (IsA(child, Append) && subplan < list_length(((Append *) child)->appendplans))
 		child = list_nth(((Append *) child)->appendplans, subplan);
@@ -52,7 +52,7 @@ add_assignments(PlannerInfo *root, const RelOptInfo *rel, GfQuery *query)
 		GfExpr *value = gf_translate(&translation, lfirst_node(TargetEntry, entry)->expr);
 
 		if (value == NULL || column->type != column->declared_type ||
-			column->typmod != column->declared_typmod)
+		    column->typmod != column->declared_typmod)
 			return false;
 		query->assigned = lappend(query->assigned, gf_expr_column((int) rel->relid, column));
 		query->outputs = lappend(query->outputs, value);
@@ -76,8 +76,9 @@ gf_plan_direct_modify(PlannerInfo *root, ModifyTable *plan, Index index, int sub
 	query = gf_rel_plan(rel)->query;
 	query.command = plan->operation == CMD_UPDATE ? GF_UPDATE : GF_DELETE;
 	query.for_update = false;
-	if (source->change == NULL || (query.command == GF_UPDATE && !add_assignments(root, rel, &query)) ||
-		!source->accepts(&query))
+	if (source->change == NULL ||
+	    (query.command == GF_UPDATE && !add_assignments(root, rel, &query)) ||
+	    !source->accepts(&query))
 		return false;
 
 	gf_store_query(scan, &query, *gf_rel_plan(rel)->params, NIL);
@@ -125,7 +126,7 @@ gf_exec_foreign_truncate(List *relations, DropBehavior behavior, bool restart_se
 
 	if (restart_sequences)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("RESTART IDENTITY cannot restart a remote table's counters"));
+		        errmsg("RESTART IDENTITY cannot restart a remote table's counters"));
 	foreach (cell, relations)
 	{
 		GfTable *table = gf_table_open(RelationGetRelid((Relation) lfirst(cell)), InvalidOid);
@@ -133,7 +134,8 @@ gf_exec_foreign_truncate(List *relations, DropBehavior behavior, bool restart_se
 		gf_begin_write(table);
 		if (table->source->truncate == NULL)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("cannot truncate foreign table \"%s\"", table->name), errhint("Use DELETE."));
+			        errmsg("cannot truncate foreign table \"%s\"", table->name),
+			        errhint("Use DELETE."));
 		table->source->truncate(table, gf_view_acquire(GetCurrentCommandId(true)));
 	}
 }

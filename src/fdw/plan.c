@@ -28,7 +28,7 @@ GfRelPlan *
 gf_rel_plan(const RelOptInfo *rel)
 {
 	return rel != NULL && rel->fdwroutine != NULL &&
-				   rel->fdwroutine->GetForeignPlan == gf_get_foreign_plan
+	               rel->fdwroutine->GetForeignPlan == gf_get_foreign_plan
 			   ? rel->fdw_private
 			   : NULL;
 }
@@ -50,7 +50,7 @@ query_level_params(const PlannerInfo *root)
 
 static GfSupport
 judge_clause(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, GfExpr **condition,
-			 const char **reason)
+             const char **reason)
 {
 	GfTable *table = gf_rel_plan(rel)->table;
 	GfTranslation translation = gf_translation(root, rel);
@@ -67,7 +67,7 @@ judge_clause(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, GfExpr **
 		support = table->source->judge(table, *condition, reason);
 		if (*reason == NULL)
 			*reason = support == GF_LOOSE ? "the remote's test may keep too much"
-										  : "the remote has no such test";
+			                              : "the remote has no such test";
 		return support;
 	}
 	return GF_UNSUPPORTED;
@@ -114,7 +114,7 @@ is_for_update(const PlannerInfo *root, const RelOptInfo *rel)
 	const PlanRowMark *mark = get_plan_rowmark(root->rowMarks, rel->relid);
 
 	return bms_is_member((int) rel->relid, root->all_result_relids) ||
-		   (mark != NULL && mark->strength != LCS_NONE);
+	       (mark != NULL && mark->strength != LCS_NONE);
 }
 
 void
@@ -142,12 +142,12 @@ gf_path_plan(const GfRelPlan *rel)
 
 ForeignPath *
 gf_table_path(PlannerInfo *root, RelOptInfo *rel, GfPathPlan *plan, double rows, Cost run_cost,
-			  List *pathkeys)
+              List *pathkeys)
 {
 	Cost startup = plan->rel->table->source->costs.request;
 	ForeignPath *path =
 		create_foreignscan_path(root, rel, NULL, rows, 0, startup, startup + run_cost, pathkeys,
-								rel->lateral_relids, NULL, NIL, list_make1(plan));
+		                        rel->lateral_relids, NULL, NIL, list_make1(plan));
 
 	/* Run whole in each worker, it would take a snapshot of its own in each. */
 	path->path.parallel_safe = false;
@@ -160,7 +160,7 @@ gf_is_foreign_scan_parallel_safe(PlannerInfo *root, RelOptInfo *rel, RangeTblEnt
 	GfTable *table = gf_table_open(rte->relid, rel->userid);
 
 	return table->source->can_divide != NULL && !gf_transaction_wrote(table) &&
-		   table->source->can_divide(table);
+	       table->source->can_divide(table);
 }
 
 /* The parts are made once, so they cannot follow a parameter that changes between passes. */
@@ -168,18 +168,19 @@ static void
 add_parallel_path(PlannerInfo *root, RelOptInfo *rel)
 {
 	GfRelPlan *plan = gf_rel_plan(rel);
-	int workers = compute_parallel_worker(
-		rel, plan->rows_read / ROWS_WORTH_A_WORKER * 1024, -1, max_parallel_workers_per_gather);
-	double share = 1.0 / (workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0));
+	int workers = compute_parallel_worker(rel, plan->rows_read / ROWS_WORTH_A_WORKER * 1024, -1,
+	                                      max_parallel_workers_per_gather);
+	double share =
+		1.0 / (workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0));
 	ForeignPath *path;
 
 	if (workers == 0 || pull_paramids((Expr *) get_actual_clauses(plan->exact)) != NULL ||
-		(plan->query.hints != NIL &&
-		 pull_paramids((Expr *) extract_actual_clauses(rel->baserestrictinfo, false)) != NULL))
+	    (plan->query.hints != NIL &&
+	     pull_paramids((Expr *) extract_actual_clauses(rel->baserestrictinfo, false)) != NULL))
 		return;
 
 	path = gf_table_path(root, rel, gf_path_plan(plan), clamp_row_est(rel->rows * share),
-						 gf_run_cost(root, plan) * share, NIL);
+	                     gf_run_cost(root, plan) * share, NIL);
 	path->path.parallel_safe = path->path.parallel_aware = true;
 	path->path.parallel_workers = workers;
 	add_partial_path(rel, &path->path);
@@ -191,7 +192,7 @@ gf_get_foreign_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	GfRelPlan *plan = gf_rel_plan(rel);
 
 	add_path(rel, (Path *) gf_table_path(root, rel, gf_path_plan(plan), rel->rows,
-										 gf_run_cost(root, plan), NIL));
+	                                     gf_run_cost(root, plan), NIL));
 	if (rel->consider_parallel && bms_is_empty(rel->lateral_relids))
 		add_parallel_path(root, rel);
 }
@@ -219,7 +220,7 @@ needed_columns(const RelOptInfo *rel, const ForeignPath *path, List *quals)
 
 	for (GfColumn *column = table->columns; column < table->columns + table->column_count; column++)
 		if (column->local_name != NULL &&
-			(whole_row || bms_is_member(column->attnum - FirstLowInvalidHeapAttributeNumber, used)))
+		    (whole_row || bms_is_member(column->attnum - FirstLowInvalidHeapAttributeNumber, used)))
 		{
 			gf_column_require(column);
 			outputs = lappend(outputs, gf_expr_column((int) rel->relid, column));
@@ -270,7 +271,7 @@ gf_scan_tlist(List *exprs)
 
 	foreach (cell, exprs)
 		tlist = lappend(tlist, makeTargetEntry(copyObjectImpl(lfirst(cell)),
-											   (AttrNumber) (list_length(tlist) + 1), NULL, false));
+		                                       (AttrNumber) (list_length(tlist) + 1), NULL, false));
 	return tlist;
 }
 
@@ -283,7 +284,7 @@ rows_wanted(const PlannerInfo *root, const GfRelPlan *plan)
 
 ForeignScan *
 gf_get_foreign_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *tlist,
-					List *clauses, Plan *outer)
+                    List *clauses, Plan *outer)
 {
 	const GfPathPlan *chosen = linitial(path->fdw_private);
 	const GfRelPlan *plan = chosen->rel;

@@ -22,10 +22,10 @@ typedef struct GfLocalCondition
 typedef struct GfRelPlan
 {
 	GfTable *table; /* the first */
-	GfQuery query;	/* without outputs. A table's GfRelation.id is its range table index */
-	List *exact;	/* of RestrictInfo, behind query.filters */
-	List *local;	/* of GfLocalCondition: the rest, those behind query.hints too */
-	List **params;	/* the query level's, for GfTranslation */
+	GfQuery query;  /* without outputs. A table's GfRelation.id is its range table index */
+	List *exact;    /* of RestrictInfo, behind query.filters */
+	List *local;    /* of GfLocalCondition: the rest, those behind query.hints too */
+	List **params;  /* the query level's, for GfTranslation */
 
 	double rows_read; /* by the remote */
 	double rows_sent;
@@ -48,7 +48,7 @@ typedef struct GfPathPlan
 typedef enum GfScanPrivate
 {
 	GF_PRIVATE_QUERY,
-	GF_PRIVATE_PARAMS, /* the GfExpr.param of each of fdw_exprs */
+	GF_PRIVATE_PARAMS,  /* the GfExpr.param of each of fdw_exprs */
 	GF_PRIVATE_REASONS, /* a String for each of the plan's quals */
 	GF_PRIVATE_SETS_TAG /* of an UPDATE or DELETE: whether its count is the command's */
 } GfScanPrivate;
@@ -56,8 +56,9 @@ typedef enum GfScanPrivate
 extern void gf_get_foreign_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 extern void gf_get_foreign_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 extern ForeignScan *gf_get_foreign_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid,
-										ForeignPath *path, List *tlist, List *clauses, Plan *outer);
-extern bool gf_is_foreign_scan_parallel_safe(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte);
+                                        ForeignPath *path, List *tlist, List *clauses, Plan *outer);
+extern bool gf_is_foreign_scan_parallel_safe(PlannerInfo *root, RelOptInfo *rel,
+                                             RangeTblEntry *rte);
 extern bool gf_is_foreign_path_async_capable(ForeignPath *path);
 
 /* The plan of a relation that is ours, or NULL. */
@@ -71,7 +72,7 @@ extern GfPathPlan *gf_path_plan(const GfRelPlan *rel);
 
 /* A path that reads one table. Its startup cost is one request. */
 extern ForeignPath *gf_table_path(PlannerInfo *root, RelOptInfo *rel, GfPathPlan *plan, double rows,
-								  Cost run_cost, List *pathkeys);
+                                  Cost run_cost, List *pathkeys);
 
 /* A target list with an entry for each expression, repeated ones too. */
 extern List *gf_scan_tlist(List *exprs);

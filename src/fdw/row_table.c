@@ -50,7 +50,8 @@ static void
 read_exactly(BufFile *file, void *bytes, size_t length)
 {
 	if (BufFileRead(file, bytes, length) != length)
-		ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("temporary file of a Lookup Join is cut short"));
+		ereport(ERROR, errcode(ERRCODE_IO_ERROR),
+		        errmsg("temporary file of a Lookup Join is cut short"));
 }
 
 void
@@ -79,7 +80,7 @@ gf_row_file_seek(BufFile *file, int segment, off_t offset)
 {
 	if (BufFileSeek(file, segment, offset, SEEK_SET) != 0)
 		ereport(ERROR, errcode(ERRCODE_IO_ERROR),
-				errmsg("could not seek in temporary file of a Lookup Join"));
+		        errmsg("could not seek in temporary file of a Lookup Join"));
 }
 
 GfRowTable *
@@ -100,8 +101,10 @@ gf_row_table_reset(GfRowTable *table, int64 expected)
 	if (table->file != NULL)
 		BufFileClose(table->file);
 	MemoryContextReset(table->context);
-	*table = (GfRowTable){
-		.context = table->context, .limit = table->limit, .buffer = table->buffer, .expected = expected};
+	*table = (GfRowTable){.context = table->context,
+	                      .limit = table->limit,
+	                      .buffer = table->buffer,
+	                      .expected = expected};
 }
 
 bool
@@ -190,7 +193,7 @@ read_entry(GfRowTable *table, Link link)
 	Entry entry;
 
 	gf_row_file_seek(table->file, (int) (link >> SEGMENT_SHIFT),
-					 (off_t) ((link & (((Link) 1 << SEGMENT_SHIFT) - 1)) >> 1));
+	                 (off_t) ((link & (((Link) 1 << SEGMENT_SHIFT) - 1)) >> 1));
 	read_exactly(table->file, &entry.next, sizeof(Link));
 	entry.tuple = gf_row_file_read(table->file, &entry.hash, &table->buffer);
 	return entry;

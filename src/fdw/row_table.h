@@ -21,7 +21,7 @@ extern bool gf_row_table_is_full(const GfRowTable *table);
 
 /* Moves the rows, none of which has spilled, to wherever "take" puts them. */
 extern void gf_row_table_drain(GfRowTable *table, void (*take)(void *, uint32, MinimalTuple),
-							   void *argument);
+                               void *argument);
 
 /* After all rows are added: begins a search, and gives the rows with that hash, then NULL. */
 extern void gf_row_table_seek(GfRowTable *table, uint32 hash);

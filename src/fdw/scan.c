@@ -19,7 +19,8 @@ user_of(const ForeignScanState *node)
 {
 	const ForeignScan *plan = (const ForeignScan *) node->ss.ps.plan;
 
-	return gf_scan_user(plan, exec_rt_fetch(bms_next_member(plan->fs_relids, -1), node->ss.ps.state));
+	return gf_scan_user(plan,
+	                    exec_rt_fetch(bms_next_member(plan->fs_relids, -1), node->ss.ps.state));
 }
 
 /* A cached plan can be older than the table's description, and was judged by another. */
@@ -81,8 +82,8 @@ prepare_params(ForeignScanState *node, GfScanState *state)
 			if (list_nth_int(numbers, i) == value->param)
 			{
 				state->params = lappend(state->params, value);
-				state->param_exprs = lappend(state->param_exprs,
-											 ExecInitExpr(list_nth(plan->fdw_exprs, i), &node->ss.ps));
+				state->param_exprs = lappend(
+					state->param_exprs, ExecInitExpr(list_nth(plan->fdw_exprs, i), &node->ss.ps));
 			}
 	}
 }
@@ -93,21 +94,22 @@ gf_begin_foreign_scan(ForeignScanState *node, int eflags)
 	const ForeignScan *plan = (const ForeignScan *) node->ss.ps.plan;
 	EState *estate = node->ss.ps.state;
 	GfScanState *state = palloc0(sizeof(GfScanState));
-	GfQuery *query = gf_query_from_nodes(list_nth(plan->fdw_private, GF_PRIVATE_QUERY), user_of(node));
+	GfQuery *query =
+		gf_query_from_nodes(list_nth(plan->fdw_private, GF_PRIVATE_QUERY), user_of(node));
 	GfTable *table = gf_query_table(query);
 	TupleTableSlot *slot;
 
 	check_still_exact(query);
 	state->query = query;
 	state->recheck = table->source->spools_writes && gf_transaction_wrote(table) &&
-					 query->filters != NIL && gf_query_only_filters(query);
+	                 query->filters != NIL && gf_query_only_filters(query);
 	if (state->recheck)
 		take_over_filters(query);
 	prepare_params(node, state);
 
 	/* The node's own slot would form a heap tuple each time that a row is copied. */
 	slot = ExecInitExtraTupleSlot(estate, node->ss.ss_ScanTupleSlot->tts_tupleDescriptor,
-								  &TTSOpsVirtual);
+	                              &TTSOpsVirtual);
 	state->view = gf_view_acquire(estate->es_snapshot->curcid);
 	if (query->command == GF_SELECT)
 		state->fetch = gf_fetch_open(query, state->view, slot, plan->scan.scanrelid > 0);
@@ -122,7 +124,7 @@ keep_value(Datum value, Oid type)
 
 	get_typlenbyval(type, &length, &by_value);
 	return length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(value))
-						: datumCopy(value, by_value, length);
+	                    : datumCopy(value, by_value, length);
 }
 
 /* A NULL means no limit or no offset; a negative number is PostgreSQL's own error. */
@@ -161,9 +163,9 @@ gf_scan_bind(ForeignScanState *node)
 		MemoryContextSwitchTo(caller);
 	}
 	settle_count(state->query->limit, PG_INT64_MAX, "LIMIT",
-				 ERRCODE_INVALID_ROW_COUNT_IN_LIMIT_CLAUSE);
+	             ERRCODE_INVALID_ROW_COUNT_IN_LIMIT_CLAUSE);
 	settle_count(state->query->offset, 0, "OFFSET",
-				 ERRCODE_INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE);
+	             ERRCODE_INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE);
 }
 
 /* False if a parallel scan has no part left. */

@@ -17,15 +17,15 @@ typedef struct GfScanState
 	GfQuery *query;
 	GfView view;
 	GfFetch *fetch;
-	bool begun;	  /* this run of the node has started a pass, or found that it needs none */
+	bool begun;   /* this run of the node has started a pass, or found that it needs none */
 	bool recheck; /* the exact filters too are checked here */
 
-	List *params;	   /* the query's parameter nodes */
+	List *params;      /* the query's parameter nodes */
 	List *param_exprs; /* the ExprState of each */
 	MemoryContext param_context;
 
-	const GfKeys *keys;	   /* from a Lookup Join */
-	List *parts;		   /* in the leader, until there is shared memory for them */
+	const GfKeys *keys;    /* from a Lookup Join */
+	List *parts;           /* in the leader, until there is shared memory for them */
 	GfSharedParts *shared; /* of a parallel scan */
 } GfScanState;
 
@@ -43,9 +43,9 @@ extern void gf_scan_begin_run(ForeignScanState *node);
 /* scan_parallel.c */
 extern Size gf_estimate_dsm_foreign_scan(ForeignScanState *node, ParallelContext *context);
 extern void gf_initialize_dsm_foreign_scan(ForeignScanState *node, ParallelContext *context,
-										   void *memory);
+                                           void *memory);
 extern void gf_reinitialize_dsm_foreign_scan(ForeignScanState *node, ParallelContext *context,
-											 void *memory);
+                                             void *memory);
 extern void gf_initialize_worker_foreign_scan(ForeignScanState *node, shm_toc *toc, void *memory);
 extern void gf_shutdown_foreign_scan(ForeignScanState *node);
 
@@ -64,6 +64,6 @@ extern void gf_explain_labels(List *labels, struct ExplainState *es);
 
 /* An expression of a plan node, as SQL. */
 extern char *gf_explain_expression(Node *expr, PlanState *node, List *ancestors,
-								   struct ExplainState *es);
+                                   struct ExplainState *es);
 
 #endif

@@ -41,8 +41,8 @@ gf_foreign_async_configure_wait(AsyncRequest *request)
 
 	if (socket != PGINVALID_SOCKET)
 	{
-		AddWaitEventToSet(castNode(AppendState, request->requestor)->as_eventset, WL_SOCKET_READABLE,
-						  socket, NULL, request);
+		AddWaitEventToSet(castNode(AppendState, request->requestor)->as_eventset,
+		                  WL_SOCKET_READABLE, socket, NULL, request);
 		return;
 	}
 

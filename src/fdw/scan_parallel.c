@@ -98,5 +98,5 @@ gf_claim_part(GfSharedParts *shared)
 	uint64 part = pg_atomic_fetch_add_u64(&shared->claimed, 1);
 
 	return part < (uint64) shared->count ? (const bytea *) ((char *) shared + shared->offsets[part])
-										 : NULL;
+	                                     : NULL;
 }

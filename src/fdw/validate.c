@@ -24,7 +24,8 @@ static const struct ObjectKind
 	const char *noun;
 	const char *statement;
 } kinds[] = {
-	{GF_ON_TABLE, ForeignTableRelationId, "a foreign table", "ALTER FOREIGN TABLE ... OPTIONS (ADD "},
+	{GF_ON_TABLE, ForeignTableRelationId, "a foreign table",
+	 "ALTER FOREIGN TABLE ... OPTIONS (ADD "},
 	{GF_ON_SERVER, ForeignServerRelationId, "a server", "ALTER SERVER ... OPTIONS (ADD "},
 	{GF_ON_MAPPING, UserMappingRelationId, "a user mapping",
 	 "CREATE USER MAPPING FOR ... SERVER ... OPTIONS ("},
@@ -76,9 +77,9 @@ refuse_unknown(const GfWrapper *wrapper, const char *spelling, const char *name,
 		}
 	}
 	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-			errmsg("unknown option \"%s\" for %s of %s", spelling, first_kind(object)->noun,
-				   wrapper->name),
-			errhint("Perhaps you meant \"%s\".", nearest));
+	        errmsg("unknown option \"%s\" for %s of %s", spelling, first_kind(object)->noun,
+	               wrapper->name),
+	        errhint("Perhaps you meant \"%s\".", nearest));
 }
 
 static void
@@ -90,15 +91,15 @@ check_option(const GfWrapper *wrapper, const char *spelling, DefElem *option, in
 		refuse_unknown(wrapper, spelling, option->defname, object);
 	else if ((definition->objects & object) == 0)
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-				errmsg("option \"%s\" belongs on %s, not on %s", spelling,
-					   first_kind(definition->objects)->noun, first_kind(object)->noun),
-				errhint("Use %s%s '...').", first_kind(definition->objects)->statement,
-						option->defname));
+		        errmsg("option \"%s\" belongs on %s, not on %s", spelling,
+		               first_kind(definition->objects)->noun, first_kind(object)->noun),
+		        errhint("Use %s%s '...').", first_kind(definition->objects)->statement,
+		                option->defname));
 	else if (definition->superuser_only && !superuser())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("only a superuser may set option \"%s\"", spelling),
-				errdetail("It gives access to the database server's own files or environment."),
-				errhint("While it is set, only a superuser can change this object's options."));
+		        errmsg("only a superuser may set option \"%s\"", spelling),
+		        errdetail("It gives access to the database server's own files or environment."),
+		        errhint("While it is set, only a superuser can change this object's options."));
 	else
 		gf_option_check(definition, option->defname, defGetString(option));
 }
@@ -111,10 +112,10 @@ check_spelt_once(List *typed, List *canonical, int position)
 	for (int i = 0; i < position; i++)
 		if (strcmp(list_nth_node(DefElem, canonical, i)->defname, name) == 0)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-					errmsg("option \"%s\" is given twice, as \"%s\" and as \"%s\"", name,
-						   list_nth_node(DefElem, typed, i)->defname,
-						   list_nth_node(DefElem, typed, position)->defname),
-					errhint("Keep one of them."));
+			        errmsg("option \"%s\" is given twice, as \"%s\" and as \"%s\"", name,
+			               list_nth_node(DefElem, typed, i)->defname,
+			               list_nth_node(DefElem, typed, position)->defname),
+			        errhint("Keep one of them."));
 }
 
 static void
@@ -128,8 +129,8 @@ check_required(const GfWrapper *wrapper, List *options, int object)
 
 		if (definition->required && gf_option(options, definition->name) == NULL)
 			ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
-					errmsg("%s of %s needs the option \"%s\"", first_kind(object)->noun,
-						   wrapper->name, definition->name));
+			        errmsg("%s of %s needs the option \"%s\"", first_kind(object)->noun,
+			               wrapper->name, definition->name));
 	}
 }
 
@@ -150,7 +151,7 @@ gf_validate_options(const GfWrapper *wrapper, List *options, int object)
 	for (int i = 0; i < list_length(options); i++)
 	{
 		check_option(wrapper, list_nth_node(DefElem, options, i)->defname, list_nth(canonical, i),
-					 object);
+		             object);
 		check_spelt_once(options, canonical, i);
 	}
 	check_required(wrapper, canonical, object);
@@ -174,7 +175,7 @@ gf_fdw_validator(PG_FUNCTION_ARGS)
 		}
 	if (options != NIL)
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-				errmsg("the wrapper itself takes no options"),
-				errhint("Put them on a server, a user mapping or a foreign table."));
+		        errmsg("the wrapper itself takes no options"),
+		        errhint("Put them on a server, a user mapping or a foreign table."));
 	PG_RETURN_VOID();
 }

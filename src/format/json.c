@@ -36,9 +36,9 @@ gf_json_parse(const char *text, size_t length, char **problem)
 		/* jansson goes on to quote the input, which may be a secret. */
 		const char *quote = strstr(error.text, " near ");
 
-		*problem = psprintf("%s at byte %d",
-							gf_remote_text(error.text, quote ? quote - error.text : -1),
-							error.position);
+		*problem =
+			psprintf("%s at byte %d", gf_remote_text(error.text, quote ? quote - error.text : -1),
+			         error.position);
 	}
 	return NULL;
 }
@@ -55,7 +55,7 @@ void
 gf_json_set_text(json_t *object, const char *key, const char *text)
 {
 	json_object_set_new(object, key,
-						json_string(pg_server_to_any(text, (int) strlen(text), PG_UTF8)));
+	                    json_string(pg_server_to_any(text, (int) strlen(text), PG_UTF8)));
 }
 
 char *

@@ -73,8 +73,8 @@ watch_socket(CURL *easy, curl_socket_t socket, int what, void *unused, void *unu
 		return -1;
 	socket_count = Max(socket_count, i + 1);
 	sockets[i] = (GfSocketWait){.socket = socket,
-								.events = (what & CURL_POLL_IN ? WL_SOCKET_READABLE : 0) |
-										  (what & CURL_POLL_OUT ? WL_SOCKET_WRITEABLE : 0)};
+	                            .events = (what & CURL_POLL_IN ? WL_SOCKET_READABLE : 0) |
+	                                      (what & CURL_POLL_OUT ? WL_SOCKET_WRITEABLE : 0)};
 	return 0;
 }
 
@@ -82,7 +82,7 @@ static int
 set_timer(CURLM *unused, long milliseconds, void *unused_too)
 {
 	timer = milliseconds < 0 ? DT_NOEND
-							 : TimestampTzPlusMilliseconds(GetCurrentTimestamp(), milliseconds);
+	                         : TimestampTzPlusMilliseconds(GetCurrentTimestamp(), milliseconds);
 	return 0;
 }
 
@@ -147,8 +147,8 @@ receive_header(char *bytes, size_t one, size_t count, void *argument)
 	curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
 	transfer->http.status = (int) status;
 	if (transfer->headers_length + count <= MAX_HEADER_BYTES &&
-		append_bytes(&transfer->headers, &transfer->headers_length, &transfer->headers_capacity,
-					 bytes, count))
+	    append_bytes(&transfer->headers, &transfer->headers_length, &transfer->headers_capacity,
+	                 bytes, count))
 		return count;
 	transfer->http.failure = GF_HTTP_TOO_LARGE;
 	return 0;
@@ -172,7 +172,7 @@ classify(const Transfer *transfer, CURLcode result)
 	if (transfer->connected)
 		return GF_HTTP_BROKEN;
 	if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE ||
-		result == CURLE_SSL_CONNECT_ERROR)
+	    result == CURLE_SSL_CONNECT_ERROR)
 		return GF_HTTP_UNTRUSTED;
 	return GF_HTTP_UNREACHABLE;
 }
@@ -215,7 +215,7 @@ advance(TimestampTz deadline)
 	for (int i = 0; i < count; i++)
 		if (waits[i].ready != 0)
 			act(waits[i].socket, (waits[i].ready & WL_SOCKET_READABLE ? CURL_CSELECT_IN : 0) |
-									 (waits[i].ready & WL_SOCKET_WRITEABLE ? CURL_CSELECT_OUT : 0));
+			                         (waits[i].ready & WL_SOCKET_WRITEABLE ? CURL_CSELECT_OUT : 0));
 	if (timer <= GetCurrentTimestamp())
 	{
 		timer = DT_NOEND;
@@ -238,7 +238,7 @@ check_silence(Transfer *transfer)
 {
 	const GfPeer *peer = &transfer->peer;
 	curl_off_t progress = transfer->connected + bytes_sent(transfer) +
-						  (curl_off_t) (transfer->headers_length + transfer->http.length);
+	                      (curl_off_t) (transfer->headers_length + transfer->http.length);
 
 	if (progress != transfer->progress)
 	{
@@ -332,7 +332,7 @@ static void
 start_curl(void)
 {
 	require_memory(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK &&
-				   (multi = curl_multi_init()) != NULL);
+	               (multi = curl_multi_init()) != NULL);
 	curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
 	curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer);
 	curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, KEPT_CONNECTIONS);
@@ -422,9 +422,9 @@ origin_of(const GfHttpRequest *request)
 	const char *host;
 
 	if (pg_strncasecmp(url, "http://", strlen("http://")) != 0 &&
-		pg_strncasecmp(url, "https://", strlen("https://")) != 0)
+	    pg_strncasecmp(url, "https://", strlen("https://")) != 0)
 		ereport(ERROR, errcode(ERRCODE_FDW_UNABLE_TO_ESTABLISH_CONNECTION),
-				errmsg("the address of %s is not an http or https URL", request->peer->name));
+		        errmsg("the address of %s is not an http or https URL", request->peer->name));
 	host = strstr(url, "//") + 2;
 	return gf_remote_text(url, host - url + (int64) strcspn(host, "/?#"));
 }
@@ -445,7 +445,7 @@ gf_http_send(const GfHttpRequest *request)
 	transfer->origin = origin_of(request);
 	gf_on_reset(context, release, transfer);
 	gf_note_request(request->peer, "%s %s", request->method,
-					request->summary ? request->summary : request->url);
+	                request->summary ? request->summary : request->url);
 	MemoryContextSwitchTo(caller);
 
 	if (multi == NULL)
@@ -463,7 +463,7 @@ static bool
 has_left(const Transfer *transfer)
 {
 	return transfer->http.status != 0 ||
-		   (transfer->connected && (size_t) bytes_sent(transfer) >= transfer->request_length);
+	       (transfer->connected && (size_t) bytes_sent(transfer) >= transfer->request_length);
 }
 
 void
@@ -538,21 +538,22 @@ gf_http_raise(GfHttp *http)
 
 	if (http->failure == GF_HTTP_TOO_LARGE)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("a reply from %s is too large", name),
-				errdetail("The limits are %zu MB of body and %zu MB of headers.",
-						  GF_HTTP_MAX_REPLY >> 20, MAX_HEADER_BYTES >> 20));
+		        errmsg("a reply from %s is too large", name),
+		        errdetail("The limits are %zu MB of body and %zu MB of headers.",
+		                  GF_HTTP_MAX_REPLY >> 20, MAX_HEADER_BYTES >> 20));
 	if (cause[0] == '\0')
 		gf_raise_timeout(&transfer->peer, !transfer->connected);
 	if (http->failure == GF_HTTP_BROKEN)
 		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
-				errmsg("lost the connection to %s at %s", name, transfer->origin),
-				errdetail("%s.", cause));
-	ereport(ERROR, errcode(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
-			errmsg("could not connect to %s at %s", name, transfer->origin), errdetail("%s.", cause),
-			http->failure == GF_HTTP_UNTRUSTED
-				? errhint("If a private authority signed its certificate, name that authority in the "
-						  "server's option tls_ca_file.")
-				: errhint("Check the address, and that the service is running."));
+		        errmsg("lost the connection to %s at %s", name, transfer->origin),
+		        errdetail("%s.", cause));
+	ereport(
+		ERROR, errcode(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
+		errmsg("could not connect to %s at %s", name, transfer->origin), errdetail("%s.", cause),
+		http->failure == GF_HTTP_UNTRUSTED
+			? errhint("If a private authority signed its certificate, name that authority in the "
+			          "server's option tls_ca_file.")
+			: errhint("Check the address, and that the service is running."));
 }
 
 void
@@ -566,7 +567,7 @@ gf_http_add_header(List *headers, const char *name, const char *value)
 {
 	if (strpbrk(name, ":\r\n") != NULL || strpbrk(value, "\r\n") != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("HTTP header \"%s\" cannot hold a line break", gf_remote_text(name, -1)));
+		        errmsg("HTTP header \"%s\" cannot hold a line break", gf_remote_text(name, -1)));
 	return lappend(headers, psprintf("%s: %s", name, value));
 }
 

@@ -15,22 +15,22 @@ typedef struct GfHttpRequest
 	const GfPeer *peer;
 	const char *method;
 	const char *url;
-	List *headers;	  /* from gf_http_add_header() */
+	List *headers;    /* from gf_http_add_header() */
 	const char *body; /* not copied: it must outlive the request. NULL for none */
 	size_t body_length;
 	const char *summary; /* for the request log; NULL logs the URL */
-	bool streamed;		 /* the reply is taken with gf_http_read(), and buffering is bounded */
-	bool compressed;	 /* accept a compressed reply, and decode it */
+	bool streamed;       /* the reply is taken with gf_http_read(), and buffering is bounded */
+	bool compressed;     /* accept a compressed reply, and decode it */
 } GfHttpRequest;
 
 typedef enum GfHttpFailure
 {
 	GF_HTTP_OK,
 	GF_HTTP_UNREACHABLE, /* no connection: the request had no effect */
-	GF_HTTP_UNTRUSTED,	 /* TLS failed: no effect, and no use in retrying */
-	GF_HTTP_BROKEN,		 /* cut short or garbled: the request may have had its effect */
-	GF_HTTP_TIMED_OUT,	 /* silent for request_timeout: likewise */
-	GF_HTTP_TOO_LARGE	 /* an unstreamed reply past GF_HTTP_MAX_REPLY */
+	GF_HTTP_UNTRUSTED,   /* TLS failed: no effect, and no use in retrying */
+	GF_HTTP_BROKEN,      /* cut short or garbled: the request may have had its effect */
+	GF_HTTP_TIMED_OUT,   /* silent for request_timeout: likewise */
+	GF_HTTP_TOO_LARGE    /* an unstreamed reply past GF_HTTP_MAX_REPLY */
 } GfHttpFailure;
 
 #define GF_HTTP_MAX_REPLY ((size_t) 1000 * 1024 * 1024)

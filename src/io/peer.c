@@ -42,7 +42,7 @@ gf_note_request(const GfPeer *peer, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	ereport(LOG, errmsg("request to %s: %s", peer->name, gf_remote_text(text, -1)),
-			errhidestmt(true), errhidecontext(true));
+	        errhidestmt(true), errhidecontext(true));
 }
 
 TimestampTz
@@ -99,8 +99,9 @@ gf_wait_sockets(GfSocketWait *sockets, int count, TimestampTz deadline)
 	do
 	{
 		CHECK_FOR_INTERRUPTS();
-		ready = wait_once(sockets, count,
-						  deadline == DT_NOEND ? -1 : TimestampDifferenceMilliseconds(now, deadline));
+		ready =
+			wait_once(sockets, count,
+			          deadline == DT_NOEND ? -1 : TimestampDifferenceMilliseconds(now, deadline));
 		now = GetCurrentTimestamp();
 	} while (!ready && now < deadline);
 
@@ -138,12 +139,13 @@ gf_raise_timeout(const GfPeer *peer, bool connecting)
 {
 	if (connecting)
 		ereport(ERROR, errcode(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
-				errmsg("could not connect to %s within %lld ms", peer->name,
-					   (long long) peer->connect_timeout),
-				errhint("Check its address, or raise the server's option connect_timeout."));
-	ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
-			errmsg("%s did not answer within %lld ms", peer->name, (long long) peer->request_timeout),
-			errhint("If the request needs longer, raise the server's option request_timeout."));
+		        errmsg("could not connect to %s within %lld ms", peer->name,
+		               (long long) peer->connect_timeout),
+		        errhint("Check its address, or raise the server's option connect_timeout."));
+	ereport(
+		ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+		errmsg("%s did not answer within %lld ms", peer->name, (long long) peer->request_timeout),
+		errhint("If the request needs longer, raise the server's option request_timeout."));
 }
 
 void
@@ -161,7 +163,8 @@ gf_keep_secret(const char *secret)
 			kept = lfirst(cell);
 
 	caller = MemoryContextSwitchTo(TopMemoryContext);
-	secrets = kept ? lappend(list_delete_ptr(secrets, kept), kept) : lappend(secrets, pstrdup(secret));
+	secrets =
+		kept ? lappend(list_delete_ptr(secrets, kept), kept) : lappend(secrets, pstrdup(secret));
 	if (list_length(secrets) > MAX_SECRETS)
 	{
 		pfree(linitial(secrets));
@@ -201,8 +204,9 @@ gf_remote_text(const char *bytes, int64 length)
 		int size = pg_encoding_verifymbchar(PG_UTF8, bytes, (int) Min(end - bytes, 4));
 
 		/* Converting to another encoding could itself fail, in the middle of a report. */
-		bool showable = size == 1 ? (unsigned char) *bytes >= ' ' || *bytes == '\n' || *bytes == '\t'
-								  : size > 1 && GetDatabaseEncoding() == PG_UTF8;
+		bool showable = size == 1
+		                    ? (unsigned char) *bytes >= ' ' || *bytes == '\n' || *bytes == '\t'
+		                    : size > 1 && GetDatabaseEncoding() == PG_UTF8;
 
 		if (secret > 0)
 			appendStringInfoString(&text, "******");

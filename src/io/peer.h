@@ -10,9 +10,9 @@
 /* The remote side of a connection. */
 typedef struct GfPeer
 {
-	const char *name;		 /* for messages, such as: server "lake" */
-	int64 connect_timeout;	 /* milliseconds; 0 for none */
-	int64 request_timeout;	 /* the longest silence once connected, likewise */
+	const char *name;        /* for messages, such as: server "lake" */
+	int64 connect_timeout;   /* milliseconds; 0 for none */
+	int64 request_timeout;   /* the longest silence once connected, likewise */
 	const char *tls_ca_file; /* NULL for the system's authorities */
 } GfPeer;
 

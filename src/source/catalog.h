@@ -17,7 +17,7 @@ struct GfCatalog
 
 	/* Objects of strings, with credentials and catalog_properties applied. */
 	json_t *properties; /* under Gravitino's names */
-	json_t *engine;		/* under Flink's, bypass keys included */
+	json_t *engine;     /* under Flink's, bypass keys included */
 
 	/* The keys, under either naming, whose value a superuser set: an object of trues. */
 	json_t *trusted;

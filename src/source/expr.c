@@ -73,5 +73,5 @@ gf_collation_is_bytewise(Oid collation)
 	int encoding = GetDatabaseEncoding();
 
 	return OidIsValid(collation) && gf_collation_is_c(collation) &&
-		   (encoding == PG_UTF8 || encoding == PG_LATIN1 || encoding == PG_SQL_ASCII);
+	       (encoding == PG_UTF8 || encoding == PG_LATIN1 || encoding == PG_SQL_ASCII);
 }

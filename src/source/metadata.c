@@ -26,7 +26,7 @@ typedef struct Entry
 	Key key;
 	MemoryContext context;
 	void *value;
-	TimestampTz stale;	 /* for statements that begin from then on */
+	TimestampTz stale;   /* for statements that begin from then on */
 	TimestampTz expires; /* by the clock */
 } Entry;
 
@@ -43,7 +43,7 @@ hash_key(const void *pointer, Size size)
 	const Key *key = pointer;
 
 	return hash_combine(murmurhash32(key->object ^ (key->user_id << 16)),
-						hash_bytes((const unsigned char *) key->name, (int) strlen(key->name)));
+	                    hash_bytes((const unsigned char *) key->name, (int) strlen(key->name)));
 }
 
 static int
@@ -67,7 +67,7 @@ static bool
 has_ended(const Entry *entry)
 {
 	return entry->stale <= GetCurrentStatementStartTimestamp() ||
-		   (entry->expires != DT_NOEND && entry->expires <= GetCurrentTimestamp());
+	       (entry->expires != DT_NOEND && entry->expires <= GetCurrentTimestamp());
 }
 
 /* Retires one table's entries, or with no table all; and any that have ended. */
@@ -107,19 +107,22 @@ on_relation_change(Datum unused, Oid relid)
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
-	transaction_ended |= event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
-						 event == XACT_EVENT_PREPARE;
+	transaction_ended |=
+		event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE;
 }
 
 static void
 create_cache(void)
 {
-	HASHCTL control = {
-		.keysize = sizeof(Key), .entrysize = sizeof(Entry), .hash = hash_key, .match = compare_keys};
+	HASHCTL control = {.keysize = sizeof(Key),
+	                   .entrysize = sizeof(Entry),
+	                   .hash = hash_key,
+	                   .match = compare_keys};
 
 	live = AllocSetContextCreate(TopMemoryContext, "gravflink metadata", ALLOCSET_SMALL_SIZES);
 	retired = AllocSetContextCreate(live, "retired", ALLOCSET_SMALL_SIZES);
-	entries = hash_create("gravflink metadata", 64, &control, HASH_ELEM | HASH_FUNCTION | HASH_COMPARE);
+	entries =
+		hash_create("gravflink metadata", 64, &control, HASH_ELEM | HASH_FUNCTION | HASH_COMPARE);
 	CacheRegisterSyscacheCallback(FOREIGNSERVEROID, on_catalog_change, 0);
 	CacheRegisterSyscacheCallback(USERMAPPINGOID, on_catalog_change, 0);
 	CacheRegisterSyscacheCallback(AUTHOID, on_catalog_change, 0);

@@ -15,10 +15,11 @@
 typedef void *(*GfMetadataLoader)(void *argument, TimestampTz *expires);
 
 extern void *gf_metadata_get(const GfServer *server, const char *key, GfMetadataLoader load,
-							 void *argument);
+                             void *argument);
 
 /* The same for a table's entry, which also ends when the table is altered. */
-extern GfTable *gf_metadata_get_table(Oid relid, Oid user_id, GfMetadataLoader load, void *argument);
+extern GfTable *gf_metadata_get_table(Oid relid, Oid user_id, GfMetadataLoader load,
+                                      void *argument);
 
 /* Ends every entry, after a refused login or a changed schema has shown that some are stale. */
 extern void gf_metadata_forget(void);

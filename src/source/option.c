@@ -48,7 +48,7 @@ find_in(const GfOptionDef *definitions, const char *name)
 	for (const GfOptionDef *known = definitions; known->name != NULL; known++)
 	{
 		if (is_prefix_option(known) ? strncmp(name, known->name, strlen(known->name) - 1) == 0
-									: strcmp(name, known->name) == 0)
+		                            : strcmp(name, known->name) == 0)
 			return known;
 		if (known->alias != NULL && strcmp(name, known->alias) == 0)
 			return known;
@@ -109,9 +109,9 @@ void
 gf_option_refuse(const char *name, const char *value, const char *hint)
 {
 	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-			value ? errmsg("invalid value for option \"%s\": \"%s\"", name, value)
-				  : errmsg("invalid value for option \"%s\"", name),
-			errhint("%s", hint));
+	        value ? errmsg("invalid value for option \"%s\": \"%s\"", name, value)
+	              : errmsg("invalid value for option \"%s\"", name),
+	        errhint("%s", hint));
 }
 
 static bool
@@ -159,15 +159,17 @@ parse_duration(const char *name, const char *value)
 	bool parsed;
 
 	if (is_bare_number(text) || pg_strcasecmp(unit, "milli") == 0 ||
-		pg_strcasecmp(unit, "millis") == 0)
+	    pg_strcasecmp(unit, "millis") == 0)
 		text = psprintf("%.*s ms", (int) (unit - text), text);
-	parsed = (ParseDateTime(text, buffer, sizeof(buffer), fields, types, MAXDATEFIELDS, &count) == 0 &&
-			  DecodeInterval(fields, types, count, INTERVAL_FULL_RANGE, &kind, &parts) == 0) ||
-			 DecodeISO8601Interval(text, &kind, &parts) == 0;
+	parsed =
+		(ParseDateTime(text, buffer, sizeof(buffer), fields, types, MAXDATEFIELDS, &count) == 0 &&
+		 DecodeInterval(fields, types, count, INTERVAL_FULL_RANGE, &kind, &parts) == 0) ||
+		DecodeISO8601Interval(text, &kind, &parts) == 0;
 	if (!parsed || kind != DTK_DELTA || parts.tm_year != 0 || parts.tm_mon != 0 ||
-		parts.tm_mday < 0 || parts.tm_usec < 0 ||
-		parts.tm_mday + parts.tm_usec / USECS_PER_DAY > LONGEST_DURATION_DAYS)
-		gf_option_refuse(name, value, "Use a duration such as '500 ms', '30s', '10 min', '1h' or '7 d'.");
+	    parts.tm_mday < 0 || parts.tm_usec < 0 ||
+	    parts.tm_mday + parts.tm_usec / USECS_PER_DAY > LONGEST_DURATION_DAYS)
+		gf_option_refuse(name, value,
+		                 "Use a duration such as '500 ms', '30s', '10 min', '1h' or '7 d'.");
 	return (parts.tm_mday * USECS_PER_DAY + parts.tm_usec + 999) / 1000;
 }
 
@@ -183,7 +185,11 @@ parse_choice(const char *name, const char *value, const char *const *choices)
 
 	initStringInfo(&hint);
 	for (int i = 0; choices[i] != NULL; i++)
-		appendStringInfo(&hint, "%s'%s'", i == 0 ? "Use " : choices[i + 1] ? ", " : " or ", choices[i]);
+		appendStringInfo(&hint, "%s'%s'",
+		                 i == 0           ? "Use "
+		                 : choices[i + 1] ? ", "
+		                                  : " or ",
+		                 choices[i]);
 	gf_option_refuse(name, value, psprintf("%s.", hint.data));
 }
 
@@ -199,9 +205,9 @@ parse_url(const char *name, const char *value)
 	host = strstr(url, "://") + strlen("://");
 	if (strchr(host, '@') != NULL)
 		gf_option_refuse(name, NULL,
-						 "Anyone can read a server's options: put the login in the user mapping.");
+		                 "Anyone can read a server's options: put the login in the user mapping.");
 	if ((pg_strncasecmp(url, "http:", 5) != 0 && pg_strncasecmp(url, "https:", 6) != 0) ||
-		strchr("/:", *host) != NULL || strpbrk(host, " \t\r\n?#") != NULL)
+	    strchr("/:", *host) != NULL || strpbrk(host, " \t\r\n?#") != NULL)
 		gf_option_refuse(name, value, "Use an address such as 'https://host:port'.");
 
 	length = strlen(url);
@@ -215,7 +221,7 @@ check_duration(const GfOptionDef *definition, const char *name, const char *valu
 {
 	/* A bare number is milliseconds to Flink, whose options a table takes, but seconds to libpq. */
 	if (parse_duration(name, value) != 0 && definition->objects == GF_ON_SERVER &&
-		is_bare_number(trim(value)))
+	    is_bare_number(trim(value)))
 		gf_option_refuse(name, value, psprintf("Give the unit, as in '%s s'.", trim(value)));
 }
 

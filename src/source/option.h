@@ -33,11 +33,11 @@ typedef enum GfOptionKind
 typedef struct GfOptionDef
 {
 	const char *name; /* ending in "*", it stands for every name with that prefix */
-	int objects;	  /* GF_ON_* */
+	int objects;      /* GF_ON_* */
 	GfOptionKind kind;
 	const char *const *choices; /* of an enum: lower case, ending in NULL */
 	const char *alias;
-	bool required;		 /* on each of its objects */
+	bool required;       /* on each of its objects */
 	bool superuser_only; /* it names the server's own files or environment */
 	void (*check)(const char *name, const char *value); /* raises if the value is bad */
 } GfOptionDef;

@@ -30,8 +30,8 @@ bool
 gf_query_only_filters(const GfQuery *query)
 {
 	return query->command == GF_SELECT && query->from->table != NULL && !query->grouped &&
-		   query->order_by == NIL && query->limit == NULL && query->offset == NULL &&
-		   query->sample == 0;
+	       query->order_by == NIL && query->limit == NULL && query->offset == NULL &&
+	       query->sample == 0;
 }
 
 static List *
@@ -47,8 +47,8 @@ collect_in_joins(const GfRelation *relation, GfOp op, List *found)
 List *
 gf_query_collect(const GfQuery *query, GfOp op)
 {
-	List *const lists[] = {query->outputs,	 query->assigned, query->filters, query->hints,
-						   query->lookup_by, query->group_by, query->having};
+	List *const lists[] = {query->outputs,   query->assigned, query->filters, query->hints,
+	                       query->lookup_by, query->group_by, query->having};
 	List *found = collect_in_joins(query->from, op, NIL);
 	List *singles = NIL;
 	ListCell *cell;

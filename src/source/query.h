@@ -47,7 +47,7 @@ typedef struct GfQuery
 {
 	GfCommand command; /* an UPDATE or DELETE here is one remote statement */
 	GfRelation *from;
-	List *outputs;	/* of GfExpr; may be empty. For an UPDATE, the new values */
+	List *outputs;  /* of GfExpr; may be empty. For an UPDATE, the new values */
 	List *assigned; /* of column GfExpr: where an UPDATE puts them */
 
 	List *filters; /* of GfExpr, judged exact: the rows are just those that pass */
@@ -60,11 +60,11 @@ typedef struct GfQuery
 	List *group_by;
 	List *having;
 	List *order_by; /* of GfSortKey */
-	GfExpr *limit;	/* values of type bigint. The FDW binds no NULL or negative one */
+	GfExpr *limit;  /* values of type bigint. The FDW binds no NULL or negative one */
 	GfExpr *offset;
 
-	bool for_update;	/* the rows will be changed or are to be locked */
-	double sample;		/* for ANALYZE: about this fraction of the rows, at random. 0 for all */
+	bool for_update;    /* the rows will be changed or are to be locked */
+	double sample;      /* for ANALYZE: about this fraction of the rows, at random. 0 for all */
 	double rows_wanted; /* the planner's guess of how many will be fetched. 0 for no guess */
 } GfQuery;
 

@@ -47,7 +47,7 @@ write_expr(const GfExpr *expr)
 	if (expr == NULL)
 		return NIL;
 	scalars = list_make5_int(expr->op, (int) expr->type, (int) expr->collation, expr->distinct,
-							 expr->param);
+	                         expr->param);
 	if (expr->op == GF_OP_COLUMN)
 		scalars = lappend_int(lappend_int(scalars, expr->relation), expr->column->attnum);
 	return list_make3(scalars, write_exprs(expr->args), write_value(expr));
@@ -87,7 +87,7 @@ read_expr(const Reading *reading, List *nodes)
 		gf_column_require(expr->column);
 		if (expr->column->type != expr->type)
 			gf_table_changed(expr->column->table,
-							 psprintf("Column \"%s\" has another type.", expr->column->name));
+			                 psprintf("Column \"%s\" has another type.", expr->column->name));
 	}
 	if ((value = lthird(nodes)) != NULL)
 	{
@@ -128,7 +128,7 @@ write_relation(const GfRelation *relation)
 	if (relation->table != NULL)
 		return list_make1(list_make2_int(relation->id, (int) relation->table->relid));
 	return list_make4(list_make2_int(relation->id, relation->join), write_relation(relation->left),
-					  write_relation(relation->right), write_exprs(relation->on));
+	                  write_relation(relation->right), write_exprs(relation->on));
 }
 
 static GfRelation *
@@ -178,9 +178,9 @@ read_order(const Reading *reading, List *nodes)
 		GfSortKey *key = palloc(sizeof(GfSortKey));
 
 		*key = (GfSortKey){.collation = scalar(written, 0),
-						   .descending = scalar(written, 1),
-						   .nulls_first = scalar(written, 2),
-						   .expr = read_expr(reading, lsecond(written))};
+		                   .descending = scalar(written, 1),
+		                   .nulls_first = scalar(written, 2),
+		                   .expr = read_expr(reading, lsecond(written))};
 		keys = lappend(keys, key);
 	}
 	return keys;
@@ -191,13 +191,13 @@ List *
 gf_query_to_nodes(const GfQuery *query)
 {
 	List *scalars = list_make4_int(query->command, query->grouped, query->for_update,
-								   (int) Min(query->rows_wanted, INT_MAX));
+	                               (int) Min(query->rows_wanted, INT_MAX));
 	List *rows = list_make5(write_exprs(query->outputs), write_exprs(query->assigned),
-							write_exprs(query->filters), write_exprs(query->hints),
-							write_exprs(query->lookup_by));
-	List *shape =
-		list_make5(write_exprs(query->group_by), write_exprs(query->having),
-				   write_order(query->order_by), write_expr(query->limit), write_expr(query->offset));
+	                        write_exprs(query->filters), write_exprs(query->hints),
+	                        write_exprs(query->lookup_by));
+	List *shape = list_make5(write_exprs(query->group_by), write_exprs(query->having),
+	                         write_order(query->order_by), write_expr(query->limit),
+	                         write_expr(query->offset));
 
 	return list_make4(scalars, write_relation(query->from), rows, shape);
 }

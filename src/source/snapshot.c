@@ -56,16 +56,16 @@ take_snapshot(void)
 	release_current(NULL);
 	current = MemoryContextAlloc(context, sizeof(GfSnapshot));
 	*current = (GfSnapshot){.context = context,
-							.id = ++last_id,
-							.statement = GetCurrentStatementStartTimestamp(),
-							.references = 1};
+	                        .id = ++last_id,
+	                        .statement = GetCurrentStatementStartTimestamp(),
+	                        .references = 1};
 }
 
 GfView
 gf_view_acquire(CommandId command)
 {
 	if (current == NULL ||
-		(!IsolationUsesXactSnapshot() && current->statement != GetCurrentStatementStartTimestamp()))
+	    (!IsolationUsesXactSnapshot() && current->statement != GetCurrentStatementStartTimestamp()))
 		take_snapshot();
 	gf_on_reset(CurrentMemoryContext, release, current);
 	current->references++;

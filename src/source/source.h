@@ -37,7 +37,7 @@ typedef struct GfKeys
 typedef struct GfPass
 {
 	const GfKeys *keys; /* a lookup: at least the rows with these keys, and none of them twice */
-	const bytea *part;	/* one of those from divide(), maybe made by another process */
+	const bytea *part;  /* one of those from divide(), maybe made by another process */
 } GfPass;
 
 typedef struct GfScan GfScan;
@@ -87,7 +87,7 @@ typedef struct GfWriteRequest
 	GfView view;
 	const bool *named; /* by attnum - 1: columns that the statement gave or assigned */
 	bool do_nothing;   /* ON CONFLICT DO NOTHING */
-	bool returning;	   /* write() must fill in the row as it is stored */
+	bool returning;    /* write() must fill in the row as it is stored */
 } GfWriteRequest;
 
 typedef struct GfWriter GfWriter;
@@ -114,10 +114,10 @@ struct GfWriter
 /* In the planner's units, where reading a local row costs about 0.02. */
 typedef struct GfCosts
 {
-	double request;	 /* a round trip */
+	double request;  /* a round trip */
 	double row_read; /* the remote goes through a row */
 	double row_sent; /* a row comes over and is converted */
-	double key;		 /* a key is sent and found through an index */
+	double key;      /* a key is sent and found through an index */
 } GfCosts;
 
 /* When a "reason" is asked for, a refusal sets it: a phrase that EXPLAIN VERBOSE shows. */

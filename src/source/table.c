@@ -81,7 +81,7 @@ gf_server_open(Oid server_id, Oid user_id)
 	server->wrapper = gf_wrapper_of_validator(GetForeignDataWrapper(stored->fdwid)->fdwvalidator);
 	if (server->wrapper == NULL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("server \"%s\" does not use a wrapper of gravflink", stored->servername));
+		        errmsg("server \"%s\" does not use a wrapper of gravflink", stored->servername));
 
 	server->name = stored->servername;
 	server->id = server_id;
@@ -90,8 +90,10 @@ gf_server_open(Oid server_id, Oid user_id)
 	server->metadata_ttl = gf_option_duration(options, "metadata_ttl", DEFAULT_METADATA_TTL_MS);
 	server->peer = (GfPeer){
 		.name = psprintf("server \"%s\"", server->name),
-		.connect_timeout = gf_option_duration(options, "connect_timeout", DEFAULT_CONNECT_TIMEOUT_MS),
-		.request_timeout = gf_option_duration(options, "request_timeout", DEFAULT_REQUEST_TIMEOUT_MS),
+		.connect_timeout =
+			gf_option_duration(options, "connect_timeout", DEFAULT_CONNECT_TIMEOUT_MS),
+		.request_timeout =
+			gf_option_duration(options, "request_timeout", DEFAULT_REQUEST_TIMEOUT_MS),
 		.tls_ca_file = gf_option(options, "tls_ca_file"),
 	};
 	read_mapping(server);
@@ -127,7 +129,7 @@ read_columns(GfTable *table, TupleDesc descriptor)
 			continue;
 
 		options = gf_options_canonical(table->server->wrapper->options,
-									   GetForeignColumnOptions(table->relid, column->attnum));
+		                               GetForeignColumnOptions(table->relid, column->attnum));
 		column->local_name = pstrdup(NameStr(attribute->attname));
 		column->name = gf_option(options, "column_name");
 		if (column->name == NULL)
@@ -150,13 +152,14 @@ gf_table_column_in_option(const GfTable *table, const char *option, const char *
 
 		if (column->local_name != NULL && strcmp(column->local_name, name) == 0)
 			return column;
-		if (column->local_name != NULL && found == NULL && pg_strcasecmp(column->local_name, name) == 0)
+		if (column->local_name != NULL && found == NULL &&
+		    pg_strcasecmp(column->local_name, name) == 0)
 			found = column;
 	}
 	if (found == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("option \"%s\" of foreign table \"%s\" names no column \"%s\"", option,
-					   table->name, name));
+		        errmsg("option \"%s\" of foreign table \"%s\" names no column \"%s\"", option,
+		               table->name, name));
 	return found;
 }
 
@@ -180,13 +183,15 @@ load_table(void *argument, TimestampTz *expires)
 	table->relid = use->relid;
 	table->name = pstrdup(RelationGetRelationName(relation));
 	table->server = gf_server_open(stored->serverid, use->user_id);
-	table->options = list_concat(gf_options_canonical(table->server->wrapper->options, stored->options),
-								 table->server->options);
+	table->options =
+		list_concat(gf_options_canonical(table->server->wrapper->options, stored->options),
+		            table->server->options);
 	read_columns(table, RelationGetDescr(relation));
 	relation_close(relation, NoLock);
 
 	foreach (cell, gf_option_names(table->options, "primary_key"))
-		table->key = lappend(table->key, gf_table_column_in_option(table, "primary_key", lfirst(cell)));
+		table->key =
+			lappend(table->key, gf_table_column_in_option(table, "primary_key", lfirst(cell)));
 
 	error_context_stack = &opening;
 	table->server->wrapper->open_table(table);
@@ -223,14 +228,14 @@ gf_column_require(const GfColumn *column)
 	gf_metadata_forget();
 	if (column->problem != NULL)
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_DATA_TYPE),
-				errmsg("cannot use column \"%s\" of foreign table \"%s\"", column->local_name,
-					   table->name),
-				errdetail("%s", column->problem));
+		        errmsg("cannot use column \"%s\" of foreign table \"%s\"", column->local_name,
+		               table->name),
+		        errdetail("%s", column->problem));
 	ereport(ERROR, errcode(ERRCODE_FDW_COLUMN_NAME_NOT_FOUND),
-			errmsg("column \"%s\" of foreign table \"%s\" is not in the remote table",
-				   column->local_name, table->name),
-			errdetail("%s has no column \"%s\".", table->remote_name, column->name),
-			errhint("Import the table again, or set the column's option column_name."));
+	        errmsg("column \"%s\" of foreign table \"%s\" is not in the remote table",
+	               column->local_name, table->name),
+	        errdetail("%s has no column \"%s\".", table->remote_name, column->name),
+	        errhint("Import the table again, or set the column's option column_name."));
 }
 
 void
@@ -238,8 +243,10 @@ gf_table_changed(const GfTable *table, const char *detail)
 {
 	gf_metadata_forget();
 	ResetPlanCache();
-	ereport(ERROR, errcode(ERRCODE_FDW_INCONSISTENT_DESCRIPTOR_INFORMATION),
-			errmsg("the remote table of foreign table \"%s\" has changed", table->name),
-			errdetail("%s", detail),
-			errhint("Run the statement again. If its columns no longer match, import the table again."));
+	ereport(
+		ERROR, errcode(ERRCODE_FDW_INCONSISTENT_DESCRIPTOR_INFORMATION),
+		errmsg("the remote table of foreign table \"%s\" has changed", table->name),
+		errdetail("%s", detail),
+		errhint(
+			"Run the statement again. If its columns no longer match, import the table again."));
 }

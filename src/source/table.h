@@ -31,7 +31,7 @@ typedef struct GfColumn
 	GfTable *table;
 	AttrNumber attnum;
 	const char *local_name; /* NULL for a dropped column */
-	const char *name;		/* the remote one */
+	const char *name;       /* the remote one */
 	Oid declared_type;
 	int32 declared_typmod;
 	bool not_null;
@@ -69,10 +69,10 @@ struct GfTable
 	/* Set by the wrapper and its source. */
 	const GfSource *source;
 	const char *remote_name; /* for messages; tables of one server that share it are one table */
-	void *remote;			 /* the source's own description */
-	List *key;				 /* of GfColumn: identifies a row. Preset from primary_key */
-	List *indexes;			 /* of GfIndex */
-	double rows;			 /* the remote's estimate; zero when it has none */
+	void *remote;            /* the source's own description */
+	List *key;               /* of GfColumn: identifies a row. Preset from primary_key */
+	List *indexes;           /* of GfIndex */
+	double rows;             /* the remote's estimate; zero when it has none */
 };
 
 /* Allocated in the current context. Checks no privilege. */
@@ -88,7 +88,8 @@ extern GfTable *gf_table_open(Oid relid, Oid user_id);
 extern GfColumn *gf_table_column(const GfTable *table, const char *name);
 
 /* The column that an option's value names; raises if there is none. */
-extern GfColumn *gf_table_column_in_option(const GfTable *table, const char *option, const char *name);
+extern GfColumn *gf_table_column_in_option(const GfTable *table, const char *option,
+                                           const char *name);
 
 /* Raises unless the source can give this column. */
 extern void gf_column_require(const GfColumn *column);

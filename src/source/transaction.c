@@ -53,10 +53,10 @@ raise_partial_commit(const ErrorData *cause)
 
 	landed = NULL;
 	ereport(ERROR, errcode(unknown ? cause->sqlerrcode : ERRCODE_INVALID_TRANSACTION_TERMINATION),
-			errmsg("the transaction was committed only in part: %s", cause->message),
-			errdetail("Already permanent: %s.%s%s", what, cause->detail ? "\n" : "",
-					  cause->detail ? cause->detail : ""),
-			errhint("Do not simply run it again: that would repeat those changes."));
+	        errmsg("the transaction was committed only in part: %s", cause->message),
+	        errdetail("Already permanent: %s.%s%s", what, cause->detail ? "\n" : "",
+	                  cause->detail ? cause->detail : ""),
+	        errhint("Do not simply run it again: that would repeat those changes."));
 }
 
 static void
@@ -104,8 +104,8 @@ end_remotes(bool committed)
 	}
 	if (!committed && permanent != NULL)
 		ereport(WARNING, errcode(ERRCODE_INVALID_TRANSACTION_TERMINATION),
-				errmsg("the transaction was rolled back only in part"),
-				errdetail("Already permanent: %s.", permanent->data));
+		        errmsg("the transaction was rolled back only in part"),
+		        errdetail("Already permanent: %s.", permanent->data));
 }
 
 static void
@@ -119,8 +119,9 @@ on_transaction_event(XactEvent event, void *unused)
 			break;
 		case XACT_EVENT_PRE_PREPARE:
 			if (written_servers != NIL)
-				ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("cannot prepare a transaction that has written to a gravflink table"));
+				ereport(
+					ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot prepare a transaction that has written to a gravflink table"));
 			break;
 		case XACT_EVENT_PARALLEL_PRE_COMMIT:
 			break;
@@ -138,7 +139,7 @@ on_transaction_event(XactEvent event, void *unused)
 
 static void
 on_subtransaction_event(SubXactEvent event, SubTransactionId own, SubTransactionId parent,
-						void *unused)
+                        void *unused)
 {
 	ListCell *cell;
 
@@ -150,7 +151,7 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId own, SubTransaction
 
 		if (participant->methods->end_subtransaction != NULL)
 			participant->methods->end_subtransaction(participant, GetCurrentTransactionNestLevel(),
-													 event == SUBXACT_EVENT_PRE_COMMIT_SUB);
+			                                         event == SUBXACT_EVENT_PRE_COMMIT_SUB);
 	}
 }
 
@@ -191,8 +192,8 @@ void
 gf_raise_unknown_outcome(const GfParticipant *participant, const char *cause)
 {
 	ereport(ERROR, errcode(ERRCODE_TRANSACTION_RESOLUTION_UNKNOWN),
-			errmsg("it is unknown whether %s committed", participant->name), errdetail("%s", cause),
-			errhint("Look at the remote data before running the transaction again."));
+	        errmsg("it is unknown whether %s committed", participant->name), errdetail("%s", cause),
+	        errhint("Look at the remote data before running the transaction again."));
 }
 
 void
@@ -202,14 +203,14 @@ gf_transaction_begin_write(const GfTable *table)
 
 	if (gf_option_bool(table->server->mapping, "read_only", false))
 		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				errmsg("cannot write to foreign table \"%s\"", table->name),
-				errdetail("The user mapping for %s is read_only.", table->server->peer.name));
+		        errmsg("cannot write to foreign table \"%s\"", table->name),
+		        errdetail("The user mapping for %s is read_only.", table->server->peer.name));
 	if (IsolationIsSerializable())
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot write to foreign table \"%s\" in a serializable transaction",
-					   table->name),
-				errdetail("PostgreSQL could still abort it after the remote has committed."),
-				errhint("Use REPEATABLE READ."));
+		        errmsg("cannot write to foreign table \"%s\" in a serializable transaction",
+		               table->name),
+		        errdetail("PostgreSQL could still abort it after the remote has committed."),
+		        errhint("Use REPEATABLE READ."));
 	if (gf_transaction_wrote(table))
 		return;
 

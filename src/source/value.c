@@ -44,7 +44,7 @@ gf_bytea_from_bytes(const void *bytes, size_t length)
 
 	if (length > MaxAllocSize - VARHDRSZ)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("a value of %zu bytes is too long for PostgreSQL", length));
+		        errmsg("a value of %zu bytes is too long for PostgreSQL", length));
 	result = palloc(VARHDRSZ + length);
 	SET_VARSIZE(result, VARHDRSZ + length);
 	if (length > 0)
@@ -102,7 +102,7 @@ lowest_digit_width(int scale)
 {
 	if (scale < 0 || scale > MAX_SCALE)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("decimal scale %d is out of range", scale));
+		        errmsg("decimal scale %d is out of range", scale));
 	return scale % DIGIT_WIDTH == 0 ? DIGIT_WIDTH : scale % DIGIT_WIDTH;
 }
 
@@ -123,7 +123,7 @@ pack_numeric(const int16 *digits, int count, int scale, bool negative)
 
 	if (scale <= SHORT_LIMIT)
 		*word++ = FORM_SHORT | (negative ? SHORT_NEGATIVE : 0) | scale << SHORT_SCALE_SHIFT |
-				  (weight & SHORT_WEIGHT_MASK);
+		          (weight & SHORT_WEIGHT_MASK);
 	else
 	{
 		*word++ = (negative ? FORM_NEGATIVE : 0) | scale;
@@ -180,7 +180,7 @@ gf_numeric_from_big_endian(const uint8 *bytes, int length, int scale)
 
 	if (length < 1 || length > MAX_BIG_ENDIAN_BYTES)
 		ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
-				errmsg("a decimal cannot be %d bytes long", length));
+		        errmsg("a decimal cannot be %d bytes long", length));
 	if (length <= (int) sizeof(int128))
 	{
 		uint128 value = negative ? ~(uint128) 0 : 0;
@@ -207,10 +207,11 @@ gf_numeric_from_big_endian(const uint8 *bytes, int length, int scale)
 static bool
 shift_in(int128 *value, int digit, int width)
 {
-	const int128 limit = (int128) UINT64CONST(10000000000000000000) * UINT64CONST(10000000000000000000);
+	const int128 limit =
+		(int128) UINT64CONST(10000000000000000000) * UINT64CONST(10000000000000000000);
 
 	return !__builtin_mul_overflow(*value, powers_of_ten[width], value) && *value < limit &&
-		   (*value += digit) < limit;
+	       (*value += digit) < limit;
 }
 
 bool
@@ -264,8 +265,9 @@ gf_timestamp_from_unix(int64 microseconds)
 	Timestamp result;
 
 	if (pg_sub_s64_overflow(microseconds, UNIX_EPOCH_DAYS * USECS_PER_DAY, &result) ||
-		!IS_VALID_TIMESTAMP(result))
-		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("timestamp out of range"));
+	    !IS_VALID_TIMESTAMP(result))
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+		        errmsg("timestamp out of range"));
 	return TimestampGetDatum(result);
 }
 
@@ -280,6 +282,6 @@ bool
 gf_timestamp_to_unix(Datum timestamp, int64 *microseconds)
 {
 	return !TIMESTAMP_NOT_FINITE(DatumGetTimestamp(timestamp)) &&
-		   !pg_add_s64_overflow(DatumGetTimestamp(timestamp), UNIX_EPOCH_DAYS * USECS_PER_DAY,
-								microseconds);
+	       !pg_add_s64_overflow(DatumGetTimestamp(timestamp), UNIX_EPOCH_DAYS * USECS_PER_DAY,
+	                            microseconds);
 }

@@ -20,10 +20,10 @@ typedef struct GfImportTable
 {
 	const char *name;
 	const char *comment;
-	List *options;		 /* names only: no address and no secret */
-	List *columns;		 /* of GfImportColumn */
+	List *options;       /* names only: no address and no secret */
+	List *columns;       /* of GfImportColumn */
 	const char *problem; /* why it cannot be imported, as a sentence */
-	void *remote;		 /* the wrapper's own */
+	void *remote;        /* the wrapper's own */
 } GfImportTable;
 
 typedef struct GfImport
