@@ -93,6 +93,12 @@ def state_folder() -> Path:
         else:
             folder.symlink_to(tempfile.mkdtemp(prefix="gravflink-stack-", dir="/var/tmp"))
         folder.chmod(0o755)
+    # A copied checkout must neither build the original's sources nor stop its services.
+    owner = folder / "checkout"
+    if not owner.exists():
+        owner.write_text(str(CHECKOUT))
+    if owner.read_text() != str(CHECKOUT):
+        raise StackError(f"{folder} was made for {owner.read_text()}; remove it from this copy")
     return folder.resolve()
 
 
