@@ -33,8 +33,12 @@ typedef struct GfPredicate
 
 	/* Of a leaf. */
 	const GfField *field;	/* a column of the table's schema */
-	const GfScalar *values; /* of the field's type: sorted, distinct and not NULL */
+	const GfScalar *values; /* within the field's type: sorted, distinct and not NULL */
 	int count;				/* 1 for an inequality, and at least 1 for IN and NOT IN */
+
+	/* Of a long IN list, for lake/filter.c: a bit for the top of each value's hash. */
+	const uint8 *sieve;
+	int sieve_shift;
 } GfPredicate;
 
 /* Whether some row may pass a leaf. When in doubt, true. */

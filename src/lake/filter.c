@@ -1,0 +1,278 @@
+/*
+ * Tests the rows of a batch. The loops over numbers have no branches, so that they vectorise.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "common/hashfn.h"
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+
+#include "lake/filter.h"
+
+#define SIEVE_MIN_VALUES 4
+#define SIEVE_BITS_PER_VALUE 64
+#define SIEVE_MAX_BITS (1U << 26)
+
+/* How much more thickly than asked a sampled batch is sampled. */
+#define SAMPLE_CLUSTERING 16
+
+static inline uint32
+hash_integer(int64 value)
+{
+	return (uint64) value * UINT64CONST(0x9E3779B97F4A7C15) >> 32;
+}
+
+static inline uint32
+hash_scalar(GfKind kind, const GfScalar *value)
+{
+	if (gf_kind_is_bytes(kind))
+		return hash_bytes((const unsigned char *) value->bytes.data, value->bytes.length);
+	return hash_integer(kind == GF_KIND_DECIMAL ? (int64) value->decimal : value->integer);
+}
+
+static inline bool
+passes_sieve(const GfPredicate *leaf, uint32 hash)
+{
+	uint32 bit = hash >> leaf->sieve_shift;
+
+	return leaf->sieve[bit / BITS_PER_BYTE] >> bit % BITS_PER_BYTE & 1;
+}
+
+void
+gf_filter_prepare(GfPredicate *leaf)
+{
+	uint32 bits;
+	uint8 *sieve;
+
+	if (leaf->count < SIEVE_MIN_VALUES || gf_kind_is_real(leaf->field->kind))
+		return;
+
+	bits = pg_nextpower2_32(Min((uint64) leaf->count * SIEVE_BITS_PER_VALUE, SIEVE_MAX_BITS));
+	leaf->sieve = sieve = palloc0(bits / BITS_PER_BYTE);
+	leaf->sieve_shift = 32 - pg_leftmost_one_pos32(bits);
+	for (int i = 0; i < leaf->count; i++)
+	{
+		uint32 bit = hash_scalar(leaf->field->kind, &leaf->values[i]) >> leaf->sieve_shift;
+
+		sieve[bit / BITS_PER_BYTE] |= 1 << bit % BITS_PER_BYTE;
+	}
+}
+
+static void
+test_each(const GfPredicate *leaf, const GfVector *vector, bool *mask)
+{
+	for (int32 row = 0; row < vector->length; row++)
+	{
+		GfScalar value = gf_vector_get(vector, row);
+
+		if (leaf->sieve != NULL && !value.isnull &&
+			!passes_sieve(leaf, hash_scalar(leaf->field->kind, &value)))
+			mask[row] = leaf->test == GF_TEST_NOT_IN;
+		else
+			mask[row] = gf_leaf_matches(leaf, &value);
+	}
+}
+
+static void
+test_dictionary(const GfPredicate *leaf, const GfVector *vector, bool *mask)
+{
+	bool *verdicts = palloc(vector->dictionary->length);
+
+	test_each(leaf, vector->dictionary, verdicts);
+	for (int32 row = 0; row < vector->length; row++)
+		mask[row] = !gf_vector_is_null(vector, row) && verdicts[vector->codes[row]];
+}
+
+static void
+test_integer_set(const GfPredicate *leaf, const GfVector *vector, bool *mask)
+{
+	bool narrow = gf_field_width(vector->field) == sizeof(int32);
+
+	for (int32 row = 0; row < vector->length; row++)
+	{
+		int64 value =
+			narrow ? ((const int32 *) vector->values)[row] : ((const int64 *) vector->values)[row];
+
+		mask[row] = passes_sieve(leaf, hash_integer(value))
+						? gf_leaf_matches(leaf, &(GfScalar){.integer = value})
+						: leaf->test == GF_TEST_NOT_IN;
+	}
+}
+
+#define TEST_ALL(type, condition)                                                                  \
+	for (int32 row = 0; row < rows; row++)                                                         \
+	{                                                                                              \
+		type x = ((const type *) values)[row];                                                     \
+                                                                                                   \
+		mask[row] = (condition);                                                                   \
+	}
+
+/* "Greater" is spelt as "not less", so that NaN, which fails every comparison, sorts last. */
+#define DEFINE_COMPARISON(name, type, bound_type)                                                  \
+	static void name(GfTest test, const void *restrict values, int32 rows, bound_type bound,       \
+					 bool *restrict mask)                                                          \
+	{                                                                                              \
+		if (test == GF_TEST_IN)                                                                    \
+			TEST_ALL(type, x == bound)                                                             \
+		else if (test == GF_TEST_NOT_IN)                                                           \
+			TEST_ALL(type, x != bound)                                                             \
+		else if (test == GF_TEST_LT)                                                               \
+			TEST_ALL(type, x < bound)                                                              \
+		else if (test == GF_TEST_LE)                                                               \
+			TEST_ALL(type, x <= bound)                                                             \
+		else if (test == GF_TEST_GT)                                                               \
+			TEST_ALL(type, !(x <= bound))                                                          \
+		else                                                                                       \
+			TEST_ALL(type, !(x < bound))                                                           \
+	}
+
+DEFINE_COMPARISON(compare_bools, bool, bool)
+DEFINE_COMPARISON(compare_int32s, int32, int32)
+DEFINE_COMPARISON(compare_int64s, int64, int64)
+DEFINE_COMPARISON(compare_floats, float, double)
+DEFINE_COMPARISON(compare_doubles, double, double)
+
+/* Compares numbers with a leaf's one value. False if there is no loop for the case. */
+static bool
+compare_numbers(const GfPredicate *leaf, const GfVector *vector, bool *mask)
+{
+	GfKind kind = vector->field->kind;
+	int width = gf_field_width(vector->field);
+	const GfScalar *bound = leaf->values;
+
+	if (leaf->count != 1 || width == 0 || width == sizeof(int128) ||
+		(gf_kind_is_real(kind) && isnan(bound->real)))
+		return false;
+
+	if (kind == GF_KIND_FLOAT)
+		compare_floats(leaf->test, vector->values, vector->length, bound->real, mask);
+	else if (kind == GF_KIND_DOUBLE)
+		compare_doubles(leaf->test, vector->values, vector->length, bound->real, mask);
+	else if (kind == GF_KIND_BOOL)
+		compare_bools(leaf->test, vector->values, vector->length, bound->integer != 0, mask);
+	else if (width == sizeof(int32))
+		compare_int32s(leaf->test, vector->values, vector->length, (int32) bound->integer, mask);
+	else
+		compare_int64s(leaf->test, vector->values, vector->length,
+					   kind == GF_KIND_DECIMAL ? (int64) bound->decimal : bound->integer, mask);
+	return true;
+}
+
+static void
+test_leaf(const GfPredicate *leaf, const GfVector *vector, bool *restrict mask)
+{
+	const bool *nulls = vector->nulls;
+	int32 rows = vector->length;
+	bool null_passes = leaf->test == GF_TEST_IS_NULL;
+
+	if (leaf->count == 0)
+		memset(mask, !null_passes, rows);
+	else if (vector->codes != NULL && vector->dictionary->length <= rows)
+		test_dictionary(leaf, vector, mask);
+	else if (leaf->sieve != NULL && gf_kind_is_integer(leaf->field->kind))
+		test_integer_set(leaf, vector, mask);
+	else if (!compare_numbers(leaf, vector, mask))
+		test_each(leaf, vector, mask);
+
+	if (nulls != NULL)
+		for (int32 row = 0; row < rows; row++)
+			mask[row] = (mask[row] & !nulls[row]) | (null_passes & nulls[row]);
+}
+
+bool *
+gf_filter(const GfPredicate *predicate, int32 rows, GfColumnSource source, void *argument)
+{
+	bool *mask = palloc(rows);
+	bool all = predicate->test == GF_TEST_AND;
+	ListCell *cell;
+
+	if (predicate->field != NULL)
+	{
+		test_leaf(predicate, source(predicate->field, argument), mask);
+		return mask;
+	}
+
+	check_stack_depth();
+	memset(mask, all, rows);
+	foreach (cell, predicate->args)
+	{
+		bool *other = gf_filter(lfirst(cell), rows, source, argument);
+
+		for (int32 row = 0; row < rows; row++)
+			mask[row] = all ? mask[row] & other[row] : mask[row] | other[row];
+		pfree(other);
+	}
+	return mask;
+}
+
+GfSelection
+gf_selection_of(const bool *mask, int32 rows)
+{
+	int32 count = 0;
+	int32 *kept;
+
+	if (memchr(mask, false, rows) == NULL)
+		return (GfSelection){rows};
+
+	kept = palloc(rows * sizeof(int32));
+	for (int32 row = 0; row < rows;)
+	{
+		const bool *next = memchr(mask + row, true, rows - row);
+
+		if (next == NULL)
+			break;
+		row = (int32) (next - mask);
+
+		/* Where one row is kept, more may follow; taking them without a branch is cheaper. */
+		for (int32 end = Min(rows, row + 32); row < end; row++)
+		{
+			kept[count] = row;
+			count += mask[row];
+		}
+	}
+	return (GfSelection){count, kept};
+}
+
+List *
+gf_filter_fields(const GfPredicate *predicate, List *fields)
+{
+	ListCell *cell;
+
+	if (predicate == NULL)
+		return fields;
+	if (predicate->field != NULL)
+		return list_append_unique_ptr(fields, (void *) predicate->field);
+
+	check_stack_depth();
+	foreach (cell, predicate->args)
+		fields = gf_filter_fields(lfirst(cell), fields);
+	return fields;
+}
+
+GfSampler *
+gf_sampler_create(double fraction)
+{
+	GfSampler *sampler = palloc(sizeof(GfSampler));
+
+	sampler->batch_fraction = Min(1, fraction * SAMPLE_CLUSTERING);
+	sampler->row_fraction = fraction / sampler->batch_fraction;
+	sampler->credit = pg_prng_double(&pg_global_prng_state);
+	return sampler;
+}
+
+bool *
+gf_sample(GfSampler *sampler, int32 rows)
+{
+	bool *mask = palloc0(rows);
+
+	sampler->credit += sampler->batch_fraction;
+	if (sampler->credit < 1)
+		return mask;
+	sampler->credit--;
+	for (int32 row = 0; row < rows; row++)
+		mask[row] = pg_prng_double(&pg_global_prng_state) < sampler->row_fraction;
+	return mask;
+}

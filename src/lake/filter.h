@@ -1,0 +1,34 @@
+/*
+ * Tests the rows of a batch. A mask has a bool for each row, true if the row is kept.
+ */
+#ifndef GF_LAKE_FILTER_H
+#define GF_LAKE_FILTER_H
+
+#include "lake/predicate.h"
+
+/* Gives a column of the rows under test. */
+typedef const GfVector *(*GfColumnSource)(const GfField *field, void *argument);
+
+/* These allocate in the current memory context. */
+extern bool *gf_filter(const GfPredicate *predicate, int32 rows, GfColumnSource source,
+					   void *argument);
+extern GfSelection gf_selection_of(const bool *mask, int32 rows);
+
+/* Makes the sieve of a leaf that has many values. */
+extern void gf_filter_prepare(GfPredicate *leaf);
+
+/* Adds to a List of GfField the columns that a predicate tests, unless they are in it. */
+extern List *gf_filter_fields(const GfPredicate *predicate, List *fields);
+
+/* Picks rows for ANALYZE. Where few are wanted it takes them from few batches, evenly spread. */
+typedef struct GfSampler
+{
+	double batch_fraction;
+	double row_fraction;
+	double credit; /* towards the next batch */
+} GfSampler;
+
+extern GfSampler *gf_sampler_create(double fraction);
+extern bool *gf_sample(GfSampler *sampler, int32 rows);
+
+#endif

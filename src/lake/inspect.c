@@ -1,0 +1,192 @@
+/*
+ * The rows of gravflink.snapshots(), files() and partitions().
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "nodes/execnodes.h"
+#include "utils/fmgrprotos.h"
+#include "utils/tuplestore.h"
+
+#include "lake/table.h"
+#include "source/lake.h"
+#include "source/value.h"
+
+#define MAX_COLUMNS 7
+
+typedef struct Row
+{
+	int count;
+	Datum values[MAX_COLUMNS];
+	bool nulls[MAX_COLUMNS];
+} Row;
+
+static void
+add(Row *row, Datum value, bool known)
+{
+	row->values[row->count] = value;
+	row->nulls[row->count++] = !known;
+}
+
+static void
+add_text(Row *row, const char *text)
+{
+	add(row, text != NULL ? gf_text_from_utf8(text, strlen(text)) : (Datum) 0, text != NULL);
+}
+
+/* A size or a number of rows, which is negative if unknown. */
+static void
+add_amount(Row *row, int64 amount)
+{
+	add(row, Int64GetDatum(amount), amount >= 0);
+}
+
+static void
+put(ReturnSetInfo *result, Row *row)
+{
+	tuplestore_putvalues(result->setResult, result->setDesc, row->values, row->nulls);
+}
+
+static Datum
+jsonb_of(const json_t *value)
+{
+	char *text = gf_json_dump(value);
+
+	return DirectFunctionCall1(jsonb_in,
+							   CStringGetDatum(pg_any_to_server(text, (int) strlen(text), PG_UTF8)));
+}
+
+static void
+list_snapshots(GfLake *lake, ReturnSetInfo *result)
+{
+	List *snapshots = lake->format->snapshots != NULL ? lake->format->snapshots(lake) : NIL;
+	ListCell *cell;
+
+	foreach (cell, snapshots)
+	{
+		const GfSnapshotInfo *info = lfirst(cell);
+		int64 milliseconds = Max(Min(info->unix_ms, PG_INT64_MAX / 1000), PG_INT64_MIN / 1000);
+		Row row = {0};
+
+		add(&row, Int64GetDatum(info->id), true);
+		add(&row, Int64GetDatum(info->parent_id), info->has_parent);
+		add(&row, gf_timestamp_from_unix(milliseconds * 1000), true);
+		add_text(&row, info->operation);
+		add_amount(&row, info->rows);
+		add(&row, BoolGetDatum(lake->has_snapshot && info->id == lake->snapshot_id), true);
+		add(&row, info->summary != NULL ? jsonb_of(info->summary) : (Datum) 0, info->summary != NULL);
+		put(result, &row);
+	}
+}
+
+static List *
+all_files(GfLake *lake)
+{
+	GfPlan plan = {0};
+	List *files = NIL;
+	ListCell *cell;
+
+	lake->format->plan(lake, NULL, &plan);
+	foreach (cell, plan.tasks)
+		files = list_concat(files, ((const GfTask *) lfirst(cell))->files);
+	return files;
+}
+
+static void
+list_files(GfLake *lake, ReturnSetInfo *result)
+{
+	static const char *const formats[] = {
+		[GF_FORMAT_PARQUET] = "parquet", [GF_FORMAT_ORC] = "orc", [GF_FORMAT_AVRO] = "avro",
+		[GF_FORMAT_DELIMITED] = "text",	 [GF_FORMAT_CSV] = "csv", [GF_FORMAT_JSON] = "json"};
+	ListCell *cell;
+
+	foreach (cell, all_files(lake))
+	{
+		const GfDataFile *file = lfirst(cell);
+		Row row = {0};
+
+		add_text(&row, file->path);
+		add_text(&row, formats[file->format]);
+		add_text(&row, file->partition);
+		add_amount(&row, file->rows);
+		add_amount(&row, file->size);
+		add(&row, Int32GetDatum(list_length(file->deletes)), true);
+		put(result, &row);
+	}
+}
+
+static int
+compare_partitions(const ListCell *left, const ListCell *right)
+{
+	const char *first = ((const GfDataFile *) lfirst(left))->partition;
+	const char *second = ((const GfDataFile *) lfirst(right))->partition;
+
+	return strcmp(first != NULL ? first : "", second != NULL ? second : "");
+}
+
+static int64
+add_known(int64 total, int64 amount)
+{
+	return total < 0 || amount < 0 || amount > PG_INT64_MAX - total ? -1 : total + amount;
+}
+
+/* The files by partition, with one that has no path to stand for each partition, empty or not. */
+static List *
+files_by_partition(GfLake *lake)
+{
+	List *files = all_files(lake);
+	List *names = lake->format->partitions != NULL ? lake->format->partitions(lake) : NIL;
+	ListCell *cell;
+
+	foreach (cell, names)
+	{
+		GfDataFile *marker = palloc0(sizeof(GfDataFile));
+
+		marker->partition = lfirst(cell);
+		files = lappend(files, marker);
+	}
+	list_sort(files, compare_partitions);
+	return files;
+}
+
+static void
+list_partitions(GfLake *lake, ReturnSetInfo *result)
+{
+	List *files = files_by_partition(lake);
+	int64 count = 0;
+	int64 rows = 0;
+	int64 bytes = 0;
+	ListCell *cell;
+
+	foreach (cell, files)
+	{
+		const GfDataFile *file = lfirst(cell);
+		Row row = {0};
+
+		count += file->path != NULL;
+		rows = add_known(rows, file->rows);
+		bytes = add_known(bytes, file->size);
+		if (lnext(files, cell) != NULL && compare_partitions(cell, lnext(files, cell)) == 0)
+			continue;
+
+		add_text(&row, file->partition);
+		add_amount(&row, count);
+		add_amount(&row, rows);
+		add_amount(&row, bytes);
+		put(result, &row);
+		count = rows = bytes = 0;
+	}
+}
+
+void
+gf_lake_inspect(const GfTable *table, GfInspection what, ReturnSetInfo *result)
+{
+	GfLake *lake = gf_lake_pin(table, gf_view_acquire(InvalidCommandId));
+
+	if (what == GF_INSPECT_SNAPSHOTS)
+		list_snapshots(lake, result);
+	else if (what == GF_INSPECT_FILES)
+		list_files(lake, result);
+	else
+		list_partitions(lake, result);
+}

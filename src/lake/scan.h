@@ -1,0 +1,12 @@
+/*
+ * The one scanner of lake tables.
+ */
+#ifndef GF_LAKE_SCAN_H
+#define GF_LAKE_SCAN_H
+
+#include "source/source.h"
+
+/* As GfSource.open_scan. A grouped query has only count(*) for its outputs. */
+extern GfScan *gf_lake_open_scan(const GfQuery *query, GfView view);
+
+#endif

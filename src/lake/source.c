@@ -1,0 +1,114 @@
+/*
+ * What the planner asks about a lake table.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "lake/condition.h"
+#include "lake/scan.h"
+#include "lake/table.h"
+#include "source/lake.h"
+
+/* For files whose rows nobody has counted. */
+#define ASSUMED_BYTES_PER_VALUE 6.0
+
+static GfSupport
+judge(GfTable *table, const GfExpr *condition, const char **reason)
+{
+	return gf_condition_is_exact(condition, reason) ? GF_EXACT : GF_UNSUPPORTED;
+}
+
+static bool
+can_look_up(GfTable *table, List *columns)
+{
+	ListCell *cell;
+
+	foreach (cell, columns)
+		if (!gf_condition_can_compare(((const GfColumn *) lfirst(cell))->type))
+			return false;
+	return true;
+}
+
+static bool
+counts_rows_only(List *outputs)
+{
+	ListCell *cell;
+
+	foreach (cell, outputs)
+	{
+		const GfExpr *output = lfirst(cell);
+
+		if (output->op != GF_OP_COUNT || output->args != NIL)
+			return false;
+	}
+	return true;
+}
+
+static bool
+accepts(const GfQuery *query)
+{
+	if (query->command != GF_SELECT || query->from->table == NULL || query->group_by != NIL ||
+		query->having != NIL || query->order_by != NIL || query->limit != NULL ||
+		query->offset != NULL)
+		return false;
+	return !query->grouped || counts_rows_only(query->outputs);
+}
+
+static double
+rows_in_files(const GfLake *lake, List *files)
+{
+	double row_bytes = ASSUMED_BYTES_PER_VALUE * Max(list_length(lake->schema->children), 1);
+	double rows = 0;
+	ListCell *cell;
+
+	foreach (cell, files)
+	{
+		const GfDataFile *file = lfirst(cell);
+
+		rows += file->rows >= 0 ? (double) file->rows : (double) Max(file->size, 0) / row_bytes;
+	}
+	return rows;
+}
+
+static double
+rows_to_read(const GfQuery *query)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gravflink estimate", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	GfLake *lake = gf_lake_pin(gf_query_table(query), gf_view_acquire(InvalidCommandId));
+	const GfPredicate *predicate = gf_condition_translate(lake, query, NULL);
+	double rows = lake->rows;
+
+	if (predicate != NULL || rows == 0)
+	{
+		GfPlan plan = {0};
+		ListCell *cell;
+
+		lake->format->plan(lake, predicate, &plan);
+		rows = 0;
+		foreach (cell, plan.tasks)
+			rows += rows_in_files(lake, ((const GfTask *) lfirst(cell))->files);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return rows;
+}
+
+static bool
+can_divide(GfTable *table)
+{
+	return true;
+}
+
+const GfSource gf_lake_source = {
+	.name = GF_LAKE_SOURCE_NAME,
+	.costs = {.request = 100, .row_read = 0.002, .row_sent = 0.01, .key = 0.05},
+	.judge = judge,
+	.can_look_up = can_look_up,
+	.accepts = accepts,
+	.rows_to_read = rows_to_read,
+	.can_divide = can_divide,
+	.open_scan = gf_lake_open_scan,
+};

@@ -1,0 +1,130 @@
+/*
+ * The part of lake support that is in the base library: the setting gravflink.as_of, and entry
+ * points that load gravflink_lake.
+ */
+#include "postgres.h"
+
+#include <sys/stat.h>
+
+#include "access/xact.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/fmgrprotos.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "source/lake.h"
+#include "source/source.h"
+#include "source/value.h"
+
+#define LIBRARY "gravflink_lake"
+
+char *gf_as_of;
+
+int64
+gf_as_of_unix_ms(const char *text)
+{
+	Datum instant = DirectFunctionCall3(timestamptz_in, CStringGetDatum(text),
+										ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	int64 microseconds;
+
+	if (!gf_timestamp_to_unix(instant, &microseconds))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("as_of must be a finite time, not \"%s\"", text));
+	return microseconds / 1000;
+}
+
+/* Only SET may raise. A bad value from a configuration file is an error where it is used. */
+static bool
+check_as_of(char **value, void **extra, GucSource source)
+{
+	if ((*value)[0] != '\0' && source >= PGC_S_TEST && IsTransactionState())
+		gf_as_of_unix_ms(*value);
+	return true;
+}
+
+void
+gf_lake_init(void)
+{
+	DefineCustomStringVariable("gravflink.as_of",
+							   "Reads Iceberg and Paimon tables as they were at this time.",
+							   "An empty string means the present.", &gf_as_of, "", PGC_USERSET, 0,
+							   check_as_of, NULL, NULL);
+}
+
+static void *
+lake_function(const char *name)
+{
+	char path[MAXPGPATH];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "%s/" LIBRARY DLSUFFIX, pkglib_path);
+	if (stat(path, &status) != 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("reading Iceberg, Paimon and Hive tables needs the library " LIBRARY),
+				errdetail("It is built only where Apache Arrow's C++ libraries are found."),
+				errhint("Install libarrow and libparquet, or give make an ARROW_DIR that holds "
+						"the pyarrow wheel, and then build and install gravflink again."));
+
+	/* Else Arrow's allocator starts a thread as it is loaded. */
+	setenv("JE_ARROW_MALLOC_CONF", "background_thread:false", false);
+	return load_external_function(path, name, true, NULL);
+}
+
+#define LAKE_FUNCTION(name) ((__typeof__(&(name))) lake_function(#name))
+
+static void
+open_table(GfTable *table, const GfCatalogTable *named)
+{
+	LAKE_FUNCTION(gf_lake_open_table)(table, named);
+}
+
+const GfProvider gf_lake_provider = {.open_table = open_table};
+
+static Datum
+inspect(FunctionCallInfo fcinfo, GfInspection what)
+{
+	Oid relid = PG_GETARG_OID(0);
+	AclResult access = pg_class_aclcheck(relid, GetUserId(), ACL_SELECT);
+	const GfTable *table = NULL;
+
+	if (access != ACLCHECK_OK)
+		aclcheck_error(access, get_relkind_objtype(get_rel_relkind(relid)), get_rel_name(relid));
+	LockRelationOid(relid, AccessShareLock);
+	if (get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE)
+		table = gf_table_open(relid, GetUserId());
+	if (table == NULL || strcmp(table->source->name, GF_LAKE_SOURCE_NAME) != 0)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s is not a foreign table over Iceberg, Paimon or Hive",
+					   DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relid)))));
+
+	InitMaterializedSRF(fcinfo, 0);
+	LAKE_FUNCTION(gf_lake_inspect)(table, what, (ReturnSetInfo *) fcinfo->resultinfo);
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(gf_snapshots);
+Datum
+gf_snapshots(PG_FUNCTION_ARGS)
+{
+	return inspect(fcinfo, GF_INSPECT_SNAPSHOTS);
+}
+
+PG_FUNCTION_INFO_V1(gf_files);
+Datum
+gf_files(PG_FUNCTION_ARGS)
+{
+	return inspect(fcinfo, GF_INSPECT_FILES);
+}
+
+PG_FUNCTION_INFO_V1(gf_partitions);
+Datum
+gf_partitions(PG_FUNCTION_ARGS)
+{
+	return inspect(fcinfo, GF_INSPECT_PARTITIONS);
+}

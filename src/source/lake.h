@@ -1,0 +1,33 @@
+/*
+ * Where the base library meets gravflink_lake, which it loads when a lake table is first used.
+ */
+#ifndef GF_SOURCE_LAKE_H
+#define GF_SOURCE_LAKE_H
+
+#include "source/catalog.h"
+
+#define GF_LAKE_SOURCE_NAME "lake"
+
+struct ReturnSetInfo;
+
+typedef enum GfInspection
+{
+	GF_INSPECT_SNAPSHOTS,
+	GF_INSPECT_FILES,
+	GF_INSPECT_PARTITIONS
+} GfInspection;
+
+/* In the base library. */
+extern const GfProvider gf_lake_provider;
+extern char *gf_as_of; /* the setting; empty for the present */
+
+extern void gf_lake_init(void);
+
+/* The instant that an as_of option or setting names. Raises if it names none. */
+extern int64 gf_as_of_unix_ms(const char *text);
+
+/* In gravflink_lake, and found there by name. */
+extern void gf_lake_open_table(GfTable *table, const GfCatalogTable *named);
+extern void gf_lake_inspect(const GfTable *table, GfInspection what, struct ReturnSetInfo *result);
+
+#endif
