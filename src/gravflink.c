@@ -10,6 +10,7 @@
 #include "fdw/lookup.h"
 #include "fdw/plan.h"
 #include "gravitino/gravitino.h"
+#include "source/lake.h"
 #include "source/wrapper.h"
 #include "ytsaurus/ytsaurus.h"
 
@@ -36,6 +37,7 @@ _PG_init(void)
 	              &gf_enable_lookup_join, true, GUC_EXPLAIN);
 	define_switch("gravflink.log_requests", "Logs each request to a remote.", &gf_log_requests,
 	              false, 0);
+	gf_lake_init();
 	MarkGUCPrefixReserved("gravflink");
 
 	gf_estimates_init();

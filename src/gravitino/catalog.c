@@ -18,6 +18,7 @@
 #include "gravitino/properties.h"
 #include "gravitino/rest.h"
 #include "gravitino/secret.h"
+#include "source/lake.h"
 #include "source/metadata.h"
 
 /* What some versions of Gravitino show for a hidden property. Others leave it out. */
@@ -33,6 +34,9 @@ static const struct
 	const GfProvider *provider;
 } providers[] = {
 	{"jdbc-", &gf_database_provider},
+	{"hive", &gf_lake_provider},
+	{"lakehouse-iceberg", &gf_lake_provider},
+	{"lakehouse-paimon", &gf_lake_provider},
 };
 
 typedef struct CatalogRequest

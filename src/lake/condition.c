@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
 
+#include "compat.h"
 #include "lake/condition.h"
 #include "lake/filter.h"
 #include "lake/table.h"

@@ -12,6 +12,7 @@
 #include "nodes/makefuncs.h"
 #include "utils/hsearch.h"
 
+#include "compat.h"
 #include "lake/part.h"
 
 /* A file is not split into less, since each share reads the footer and the deletes again. */

@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "fmgr.h"
 #include "mb/pg_wchar.h"
 #include "utils/memutils.h"
 
@@ -13,6 +14,10 @@
 #include "source/option.h"
 
 PG_MODULE_MAGIC;
+
+#pragma weak gf_iceberg_format
+#pragma weak gf_paimon_format
+#pragma weak gf_hive_format
 
 static const GfTableFormat *const formats[] = {
 	&gf_iceberg_format,
@@ -195,7 +200,7 @@ static const GfTableFormat *
 format_of(const char *provider)
 {
 	for (size_t i = 0; i < lengthof(formats); i++)
-		if (strcmp(formats[i]->provider, provider) == 0)
+		if (formats[i] != NULL && strcmp(formats[i]->provider, provider) == 0)
 			return formats[i];
 	elog(ERROR, "no table format for provider \"%s\"", provider);
 }
