@@ -9,26 +9,26 @@
 /* The comments give the GfScalar member that holds a value, then a GfVector's C type. */
 typedef enum GfKind
 {
-	GF_KIND_BOOL,		 /* integer, bool */
-	GF_KIND_INT8,		 /* integer, int32 */
-	GF_KIND_INT16,		 /* integer, int32 */
-	GF_KIND_INT32,		 /* integer, int32 */
-	GF_KIND_INT64,		 /* integer, int64 */
-	GF_KIND_DATE,		 /* integer, int32: days since 1970 */
-	GF_KIND_TIME,		 /* integer, int64: microseconds; finer units are rounded down */
-	GF_KIND_TIMESTAMP,	 /* integer, int64: likewise, since 1970 */
+	GF_KIND_BOOL,        /* integer, bool */
+	GF_KIND_INT8,        /* integer, int32 */
+	GF_KIND_INT16,       /* integer, int32 */
+	GF_KIND_INT32,       /* integer, int32 */
+	GF_KIND_INT64,       /* integer, int64 */
+	GF_KIND_DATE,        /* integer, int32: days since 1970 */
+	GF_KIND_TIME,        /* integer, int64: microseconds; finer units are rounded down */
+	GF_KIND_TIMESTAMP,   /* integer, int64: likewise, since 1970 */
 	GF_KIND_TIMESTAMPTZ, /* the same, in UTC */
-	GF_KIND_FLOAT,		 /* real, float */
-	GF_KIND_DOUBLE,		 /* real, double */
-	GF_KIND_DECIMAL,	 /* decimal, unscaled: int64 up to 18 digits and else int128 */
-	GF_KIND_STRING,		 /* bytes: UTF-8, not yet checked */
-	GF_KIND_BINARY,		 /* bytes */
-	GF_KIND_UUID,		 /* bytes: 16 of them */
-	GF_KIND_LIST,		 /* nested; its one child is the element */
-	GF_KIND_MAP,		 /* nested; its children are the key and the value */
-	GF_KIND_STRUCT,		 /* nested */
-	GF_KIND_NULL,		 /* has only NULLs */
-	GF_KIND_UNSUPPORTED	 /* cannot be read, which is an error only if it is asked for */
+	GF_KIND_FLOAT,       /* real, float */
+	GF_KIND_DOUBLE,      /* real, double */
+	GF_KIND_DECIMAL,     /* decimal, unscaled: int64 up to 18 digits and else int128 */
+	GF_KIND_STRING,      /* bytes: UTF-8, not yet checked */
+	GF_KIND_BINARY,      /* bytes */
+	GF_KIND_UUID,        /* bytes: 16 of them */
+	GF_KIND_LIST,        /* nested; its one child is the element */
+	GF_KIND_MAP,         /* nested; its children are the key and the value */
+	GF_KIND_STRUCT,      /* nested */
+	GF_KIND_NULL,        /* has only NULLs */
+	GF_KIND_UNSUPPORTED  /* cannot be read, which is an error only if it is asked for */
 } GfKind;
 
 #define GF_NO_FIELD_ID (-1)
@@ -61,15 +61,15 @@ typedef struct GfScalar
 /* A column or a part of one, with its type. A schema is a field of kind struct. */
 typedef struct GfField
 {
-	int id;			  /* the table format's lasting identity for it, or GF_NO_FIELD_ID */
+	int id;           /* the table format's lasting identity for it, or GF_NO_FIELD_ID */
 	const char *name; /* UTF-8 */
 	GfKind kind;
 	bool required;
 	int precision; /* a decimal's digits; those after a second's point; a fixed length; or 0 */
 	int scale;
-	List *children;			 /* of GfField */
+	List *children;          /* of GfField */
 	const GfScalar *initial; /* its value in files that lack it, if not NULL */
-	const char *type_name;	 /* of an unsupported one: what its format calls the type */
+	const char *type_name;   /* of an unsupported one: what its format calls the type */
 } GfField;
 
 /* An optional field without children. The name is not copied. */

@@ -53,13 +53,13 @@ gf_cast_keeps_scalars(const GfField *from, const GfField *to)
 			return gf_kind_is_real(from->kind);
 		case GF_KIND_DECIMAL:
 			return from->kind == GF_KIND_DECIMAL && from->scale == to->scale &&
-				   from->precision <= to->precision;
+			       from->precision <= to->precision;
 		case GF_KIND_STRING:
 		case GF_KIND_BINARY:
 			return gf_kind_is_bytes(from->kind);
 		case GF_KIND_UUID:
 			return from->kind == GF_KIND_UUID ||
-				   (from->kind == GF_KIND_BINARY && from->precision == UUID_LEN);
+			       (from->kind == GF_KIND_BINARY && from->precision == UUID_LEN);
 		default:
 			return from->kind == to->kind && to->kind < GF_KIND_LIST;
 	}
@@ -79,7 +79,7 @@ gf_cast_exists(const GfField *from, const GfField *to)
 	if (is_timestamp(to->kind))
 		return from->kind == GF_KIND_DATE;
 	return (to->kind == GF_KIND_TIME && from->kind == GF_KIND_INT32) ||
-		   (to->kind == GF_KIND_UUID && from->kind == GF_KIND_BINARY);
+	       (to->kind == GF_KIND_UUID && from->kind == GF_KIND_BINARY);
 }
 
 /* As Java's engines do: a decimal rounds half away from zero, and an integer drops the fraction. */

@@ -84,7 +84,7 @@ comparison_problem(const GfExpr *comparison)
 	if (!OidIsValid(comparison->collation) || !get_collation_isdeterministic(comparison->collation))
 		return "its collation is not deterministic";
 	if (comparison->op == GF_OP_LIKE && (value->param != GF_NO_PARAM || value->isnull ||
-										 !read_pattern(value->value, &prefix, &open_ended)))
+	                                     !read_pattern(value->value, &prefix, &open_ended)))
 		return "its pattern is not a constant prefix";
 	return NULL;
 }
@@ -204,7 +204,8 @@ place_value(const GfField *field, Oid type, Datum value, GfScalar *scalar)
 			if (TIMESTAMP_IS_NOBEGIN(DatumGetInt64(value)))
 				return BELOW_ALL;
 			return place_integer(
-				field, (int128) DatumGetInt64(value) + (int128) UNIX_EPOCH_DAYS * USECS_PER_DAY, scalar);
+				field, (int128) DatumGetInt64(value) + (int128) UNIX_EPOCH_DAYS * USECS_PER_DAY,
+				scalar);
 		case FLOAT4OID:
 			scalar->real = DatumGetFloat4(value);
 			return EXACT;
@@ -326,9 +327,9 @@ translate_like(const GfField *field, bool negated, Datum pattern)
 
 	prefix.data[prefix.len - 1]++; /* UTF-8 has no byte 0xFF */
 	beyond = scalar_of_bytes(prefix.data, prefix.len);
-	return make_junction(!negated,
-						 list_make2(make_leaf(negated ? GF_TEST_LT : GF_TEST_GE, field, &first, 1),
-									make_leaf(negated ? GF_TEST_GE : GF_TEST_LT, field, &beyond, 1)));
+	return make_junction(
+		!negated, list_make2(make_leaf(negated ? GF_TEST_LT : GF_TEST_GE, field, &first, 1),
+		                     make_leaf(negated ? GF_TEST_GE : GF_TEST_LT, field, &beyond, 1)));
 }
 
 static const GfPredicate *
@@ -364,7 +365,7 @@ translate_comparison(const GfLake *lake, const GfExpr *comparison, bool negated)
 		case GF_OP_EQ:
 		case GF_OP_NE:
 			return make_set(field, negated != (comparison->op == GF_OP_NE), value->type,
-							&value->value, 1, 1);
+			                &value->value, 1, 1);
 		case GF_OP_IN:
 			return translate_in(field, negated, value->value);
 		case GF_OP_LIKE:
@@ -380,12 +381,12 @@ translate_null_test(const GfLake *lake, const GfExpr *tested, bool negated)
 	if (tested->op == GF_OP_VALUE)
 		return !tested->known || tested->isnull != negated ? &always : &never;
 	return make_leaf(negated ? GF_TEST_NOT_NULL : GF_TEST_IS_NULL,
-					 gf_lake_field(lake, tested->column), NULL, 0);
+	                 gf_lake_field(lake, tested->column), NULL, 0);
 }
 
 /* The rows for which the condition is true or, if "negated", false. */
 static const GfPredicate *
-translate(const GfLake *lake, const GfExpr *condition, bool negated)
+translate_tree(const GfLake *lake, const GfExpr *condition, bool negated)
 {
 	List *args = NIL;
 	ListCell *cell;
@@ -395,18 +396,19 @@ translate(const GfLake *lake, const GfExpr *condition, bool negated)
 	{
 		case GF_OP_COLUMN:
 			return make_leaf(GF_TEST_IN, gf_lake_field(lake, condition->column),
-							 &(GfScalar){.integer = !negated}, 1);
+			                 &(GfScalar){.integer = !negated}, 1);
 		case GF_OP_VALUE:
 			if (!condition->known)
 				return &always;
-			return !condition->isnull && DatumGetBool(condition->value) != negated ? &always : &never;
+			return !condition->isnull && DatumGetBool(condition->value) != negated ? &always
+			                                                                       : &never;
 		case GF_OP_AND:
 		case GF_OP_OR:
 			foreach (cell, condition->args)
-				args = lappend(args, (void *) translate(lake, lfirst(cell), negated));
+				args = lappend(args, (void *) translate_tree(lake, lfirst(cell), negated));
 			return make_junction((condition->op == GF_OP_AND) != negated, args);
 		case GF_OP_NOT:
-			return translate(lake, linitial(condition->args), !negated);
+			return translate_tree(lake, linitial(condition->args), !negated);
 		case GF_OP_IS_NULL:
 			return translate_null_test(lake, linitial(condition->args), negated);
 		default:
@@ -426,12 +428,12 @@ gf_condition_translate(const GfLake *lake, const GfQuery *query, const GfKeys *k
 	{
 		const GfExpr *column = list_nth(query->lookup_by, i);
 
-		args = lappend(args, (void *) make_set(gf_lake_field(lake, column->column), false,
-											   column->type, keys->values + i, keys->count,
-											   keys->width));
+		args = lappend(args,
+		               (void *) make_set(gf_lake_field(lake, column->column), false, column->type,
+		                                 keys->values + i, keys->count, keys->width));
 	}
 	foreach (cell, query->filters)
-		args = lappend(args, (void *) translate(lake, lfirst(cell), false));
+		args = lappend(args, (void *) translate_tree(lake, lfirst(cell), false));
 
 	predicate = make_junction(true, args);
 	return predicate == &always ? NULL : predicate;

@@ -18,6 +18,6 @@ extern bool gf_condition_can_compare(Oid type);
  * value yet lets all rows pass.
  */
 extern const GfPredicate *gf_condition_translate(const GfLake *lake, const GfQuery *query,
-												 const GfKeys *keys);
+                                                 const GfKeys *keys);
 
 #endif

@@ -31,7 +31,7 @@ convert_int16(const GfVector *vector, int32 row)
 {
 	if (unlikely(!gf_integer_fits(VALUE(int32), INT2OID)))
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("value %d is out of range for type smallint", VALUE(int32)));
+		        errmsg("value %d is out of range for type smallint", VALUE(int32)));
 	return Int16GetDatum((int16) VALUE(int32));
 }
 
@@ -108,7 +108,7 @@ convert_uuid(const GfVector *vector, int32 row)
 
 	if (value.bytes.length != UUID_LEN)
 		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-				errmsg("a uuid has %d bytes", value.bytes.length));
+		        errmsg("a uuid has %d bytes", value.bytes.length));
 	return PointerGetDatum(memcpy(palloc(UUID_LEN), value.bytes.data, UUID_LEN));
 }
 
@@ -155,7 +155,7 @@ convert_array(const GfVector *vector, int32 row)
 			values[i] = scalars[kind].convert(elements, first + i);
 	get_typlenbyvalalign(scalars[kind].type, &length, &by_value, &alignment);
 	return PointerGetDatum(construct_md_array(values, nulls, 1, &count, &lower_bound,
-											  scalars[kind].type, length, by_value, alignment));
+	                                          scalars[kind].type, length, by_value, alignment));
 }
 
 static JsonbValue
@@ -200,7 +200,7 @@ json_scalar_of(const GfVector *vector, int32 row)
 		number = convert_decimal(vector, row);
 	else if (gf_kind_is_real(kind) && isfinite(value.real))
 		number = DirectFunctionCall3(numeric_in, CStringGetDatum(scalar_text(vector, row)),
-									 ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+		                             ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
 	else
 		return json_string_of(scalar_text(vector, row));
 	return (JsonbValue){.type = jbvNumeric, .val.numeric = DatumGetNumeric(number)};
@@ -259,7 +259,7 @@ push_nested(JsonbParseState **state, const GfVector *vector, int32 row)
 			const char *name = gf_field_child(field, i)->name;
 
 			push_member(state, TextDatumGetCString(gf_text_from_utf8(name, strlen(name))),
-						children[i], row);
+			            children[i], row);
 		}
 	else
 		for (int32 member = offsets[row]; member < offsets[row + 1]; member++)
@@ -267,7 +267,8 @@ push_nested(JsonbParseState **state, const GfVector *vector, int32 row)
 				push_value(state, WJB_ELEM, children[0], member);
 			else
 				push_member(state, key_text(children[0], member), children[1], member);
-	return pushJsonbValue(state, field->kind == GF_KIND_LIST ? WJB_END_ARRAY : WJB_END_OBJECT, NULL);
+	return pushJsonbValue(state, field->kind == GF_KIND_LIST ? WJB_END_ARRAY : WJB_END_OBJECT,
+	                      NULL);
 }
 
 static Datum
@@ -296,14 +297,17 @@ gf_unsupported_part(const GfField *field)
 	return part;
 }
 
-/* Values have no more than microseconds, so a column declared for those needs no check. */
+/* A time that has no more digits than its column was declared with needs no check. */
 static int32
 scalar_typmod(const GfField *field, bool declared_alike, int32 declared_typmod)
 {
+	int digits = field->precision > 0 ? Min(field->precision, MAX_TIMESTAMP_PRECISION)
+	                                  : MAX_TIMESTAMP_PRECISION;
+
 	if (field->kind == GF_KIND_DECIMAL)
 		return gf_numeric_typmod(field->precision, field->scale);
 	if (field->kind >= GF_KIND_TIME && field->kind <= GF_KIND_TIMESTAMPTZ && declared_alike &&
-		declared_typmod == MAX_TIMESTAMP_PRECISION)
+	    declared_typmod >= digits)
 		return declared_typmod;
 	return -1;
 }
@@ -319,7 +323,7 @@ gf_delivered_type(const GfField *field, Oid declared, int32 declared_typmod, int
 
 	*typmod = -1;
 	if (gf_kind_is_nested(scalar->kind) ||
-		(scalar != field && (declared == JSONBOID || declared == JSONOID)))
+	    (scalar != field && (declared == JSONBOID || declared == JSONOID)))
 		return JSONBOID;
 	if (gf_kind_is_bytes(field->kind) && declared == BYTEAOID)
 		return BYTEAOID;

@@ -11,7 +11,7 @@
  * modifier. InvalidOid if the field or a part of it cannot be read, and then *typmod is not set.
  */
 extern Oid gf_delivered_type(const GfField *field, Oid declared, int32 declared_typmod,
-							 int32 *typmod);
+                             int32 *typmod);
 
 /* The first part of a field that cannot be read, or NULL. */
 extern const GfField *gf_unsupported_part(const GfField *field);

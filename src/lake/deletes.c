@@ -75,7 +75,7 @@ typedef struct Equality
 typedef struct GfDeleteCache
 {
 	MemoryContext context;
-	table_hash *files;	 /* path -> Loaded */
+	table_hash *files;   /* path -> Loaded */
 	table_hash *columns; /* field ids -> Equality.rows */
 } GfDeleteCache;
 
@@ -154,8 +154,8 @@ encode_value(StringInfo key, const GfVector *vector, int32 row)
 			encode_value(key, value.nested.vector->children[i], value.nested.row);
 	else if (gf_kind_is_nested(kind))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("equality deletes on the %s \"%s\" are not supported",
-					   gf_field_type_name(vector->field), gf_remote_text(vector->field->name, -1)));
+		        errmsg("equality deletes on the %s \"%s\" are not supported",
+		               gf_field_type_name(vector->field), gf_remote_text(vector->field->name, -1)));
 	else
 		append_raw(key, &value.decimal, kind == GF_KIND_DECIMAL ? sizeof(int128) : sizeof(int64));
 }
@@ -223,16 +223,17 @@ keep_rows(const Equality *equality, const Loaded *loaded, const GfBatch *batch, 
 /* Reads equality deletes into "equality", or without one position deletes into "loaded". */
 static void
 read_delete_file(GfReading *reading, const GfDeleteFile *file, const Equality *equality,
-				 Loaded *loaded)
+                 Loaded *loaded)
 {
 	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "gravflink delete file",
-												  ALLOCSET_DEFAULT_SIZES);
+	                                              ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	GfReading apart = {reading->lake};
 	GfDataFile data = {file->path, file->format, file->size, file->rows};
-	List *fields = equality ? equality->fields
-							: list_make2(gf_field_make(FILE_PATH_FIELD_ID, "file_path", GF_KIND_STRING),
-										 gf_field_make(POSITION_FIELD_ID, "pos", GF_KIND_INT64));
+	List *fields = equality
+	                   ? equality->fields
+	                   : list_make2(gf_field_make(FILE_PATH_FIELD_ID, "file_path", GF_KIND_STRING),
+	                                gf_field_make(POSITION_FIELD_ID, "pos", GF_KIND_INT64));
 	GfStream *stream = gf_file_scan_open(&apart, &data, fields, NULL);
 	StringInfo key = makeStringInfo();
 	const GfBatch *batch;

@@ -26,6 +26,6 @@ extern GfDeletes gf_deletes_load(GfReading *reading, const GfDataFile *file);
 /* Masks of the rows that remain. */
 extern bool *gf_deletes_by_position(const GfDeletes *deletes, int64 first, int32 rows);
 extern bool *gf_deletes_by_equality(const GfDeletes *deletes, int32 rows, GfColumnSource source,
-									void *argument);
+                                    void *argument);
 
 #endif

@@ -70,7 +70,7 @@ take_bitmap(Decoder *decoder, uint64 high_bits)
 	decoder->next += size;
 
 	for (roaring_init_iterator(decoder->bitmap, &iterator); iterator.has_value;
-		 roaring_advance_uint32_iterator(&iterator))
+	     roaring_advance_uint32_iterator(&iterator))
 	{
 		CHECK_FOR_INTERRUPTS();
 		decoder->visit(high_bits << 32 | iterator.current_value, decoder->argument);
@@ -106,7 +106,7 @@ read_frame(Decoder *decoder, GfFile *file, int64 offset)
 
 void
 gf_deletion_vector_read(GfReading *reading, const GfDeleteFile *vector, GfPositionVisitor visit,
-						void *argument)
+                        void *argument)
 {
 	GfFile *file = gf_file_open(reading->lake->storage, vector->path, vector->size);
 	Decoder *decoder = palloc(sizeof(Decoder));

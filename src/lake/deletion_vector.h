@@ -10,6 +10,6 @@
 typedef void (*GfPositionVisitor)(uint64 position, void *argument);
 
 extern void gf_deletion_vector_read(GfReading *reading, const GfDeleteFile *vector,
-									GfPositionVisitor visit, void *argument);
+                                    GfPositionVisitor visit, void *argument);
 
 #endif

@@ -146,10 +146,10 @@ group_passes_bloom_filter(const GfPredicate *leaf, void *argument)
 	const GfMapping *mapping = mapping_of(scan, leaf->field);
 
 	if (leaf->test != GF_TEST_IN || !mapping->same_scalars ||
-		scan->reader->methods->may_contain == NULL)
+	    scan->reader->methods->may_contain == NULL)
 		return true;
 	return scan->reader->methods->may_contain(scan->reader, scan->group, mapping->index,
-											  leaf->values, leaf->count);
+	                                          leaf->values, leaf->count);
 }
 
 /* Statistics come first, because they are at hand and a bloom filter must be read. */
@@ -159,7 +159,7 @@ group_may_match(FileScan *scan)
 	GfPredicate all = {GF_TEST_AND, scan->conditions};
 
 	return gf_predicate_may_match(&all, group_passes_statistics, scan) &&
-		   gf_predicate_may_match(&all, group_passes_bloom_filter, scan);
+	       gf_predicate_may_match(&all, group_passes_bloom_filter, scan);
 }
 
 static int64
@@ -187,8 +187,8 @@ begin_next_group(FileScan *scan)
 		}
 		scan->reading->counts.groups_skipped++;
 		scan->position = group_rows(scan, scan->group) == GF_UNKNOWN_ROWS
-							 ? scan->data->rows
-							 : scan->position + group_rows(scan, scan->group);
+		                     ? scan->data->rows
+		                     : scan->position + group_rows(scan, scan->group);
 		MemoryContextReset(scan->batch_context);
 	}
 	return false;
@@ -199,7 +199,7 @@ require_rows(const FileScan *scan, int64 found)
 {
 	if (scan->data->rows != GF_UNKNOWN_ROWS && found != scan->data->rows)
 		gf_raise_corrupt(scan->data->path, "It does not have the %lld rows that the table records.",
-						 (long long) scan->data->rows);
+		                 (long long) scan->data->rows);
 }
 
 /* The size of the next batch; 0 at the end. */
@@ -233,7 +233,8 @@ count_bytes(FileScan *scan)
 	counts->bytes += file->bytes_read - scan->bytes_counted;
 	scan->bytes_counted = file->bytes_read;
 	if (scan->finished)
-		counts->bytes_skipped += Max(0, file->size / Max(scan->task.task->shares, 1) - file->bytes_read);
+		counts->bytes_skipped +=
+			Max(0, file->size / Max(scan->task.task->shares, 1) - file->bytes_read);
 }
 
 static const GfBatch *
@@ -371,7 +372,7 @@ map_fields(FileScan *scan)
 		const GfField *field = list_nth(scan->fields, i);
 
 		scan->mappings[i] = gf_mapping_make(scan->data, scan->reader ? scan->reader->schema : NULL,
-											field, gf_field_index_of_id(table, field->id));
+		                                    field, gf_field_index_of_id(table, field->id));
 		if (scan->mappings[i].index != GF_NOT_IN_FILE)
 			scan->wanted[scan->mappings[i].index] = true;
 	}
@@ -412,7 +413,7 @@ gf_task_scan_open(GfReading *reading, GfTaskScan task, List *fields, const GfPre
 
 GfStream *
 gf_file_scan_open(GfReading *reading, const GfDataFile *file, List *fields,
-				  const GfPredicate *predicate)
+                  const GfPredicate *predicate)
 {
 	GfTask *task = palloc0(sizeof(GfTask));
 

@@ -14,17 +14,17 @@
  * in a memory context of its own, and delete that to close the file.
  */
 extern GfStream *gf_file_scan_open(GfReading *reading, const GfDataFile *file, List *fields,
-								   const GfPredicate *predicate);
+                                   const GfPredicate *predicate);
 
 /* The same for the file of a task that is no merge, with what only the scanner asks for. */
 typedef struct GfTaskScan
 {
 	const GfTask *task;
-	GfFile *opened;		/* the file, if it was opened ahead of time */
+	GfFile *opened;     /* the file, if it was opened ahead of time */
 	GfSampler *sampler; /* may be NULL */
 } GfTaskScan;
 
 extern GfStream *gf_task_scan_open(GfReading *reading, GfTaskScan task, List *fields,
-								   const GfPredicate *predicate);
+                                   const GfPredicate *predicate);
 
 #endif

@@ -69,7 +69,7 @@ test_each(const GfPredicate *leaf, const GfVector *vector, bool *mask)
 		GfScalar value = gf_vector_get(vector, row);
 
 		if (leaf->sieve != NULL && !value.isnull &&
-			!passes_sieve(leaf, hash_scalar(leaf->field->kind, &value)))
+		    !passes_sieve(leaf, hash_scalar(leaf->field->kind, &value)))
 			mask[row] = leaf->test == GF_TEST_NOT_IN;
 		else
 			mask[row] = gf_leaf_matches(leaf, &value);
@@ -97,8 +97,8 @@ test_integer_set(const GfPredicate *leaf, const GfVector *vector, bool *mask)
 			narrow ? ((const int32 *) vector->values)[row] : ((const int64 *) vector->values)[row];
 
 		mask[row] = passes_sieve(leaf, hash_integer(value))
-						? gf_leaf_matches(leaf, &(GfScalar){.integer = value})
-						: leaf->test == GF_TEST_NOT_IN;
+		                ? gf_leaf_matches(leaf, &(GfScalar){.integer = value})
+		                : leaf->test == GF_TEST_NOT_IN;
 	}
 }
 
@@ -113,7 +113,7 @@ test_integer_set(const GfPredicate *leaf, const GfVector *vector, bool *mask)
 /* "Greater" is spelt as "not less", so that NaN, which fails every comparison, sorts last. */
 #define DEFINE_COMPARISON(name, type, bound_type)                                                  \
 	static void name(GfTest test, const void *restrict values, int32 rows, bound_type bound,       \
-					 bool *restrict mask)                                                          \
+	                 bool *restrict mask)                                                          \
 	{                                                                                              \
 		if (test == GF_TEST_IN)                                                                    \
 			TEST_ALL(type, x == bound)                                                             \
@@ -144,7 +144,7 @@ compare_numbers(const GfPredicate *leaf, const GfVector *vector, bool *mask)
 	const GfScalar *bound = leaf->values;
 
 	if (leaf->count != 1 || width == 0 || width == sizeof(int128) ||
-		(gf_kind_is_real(kind) && isnan(bound->real)))
+	    (gf_kind_is_real(kind) && isnan(bound->real)))
 		return false;
 
 	if (kind == GF_KIND_FLOAT)
@@ -157,7 +157,7 @@ compare_numbers(const GfPredicate *leaf, const GfVector *vector, bool *mask)
 		compare_int32s(leaf->test, vector->values, vector->length, (int32) bound->integer, mask);
 	else
 		compare_int64s(leaf->test, vector->values, vector->length,
-					   kind == GF_KIND_DECIMAL ? (int64) bound->decimal : bound->integer, mask);
+		               kind == GF_KIND_DECIMAL ? (int64) bound->decimal : bound->integer, mask);
 	return true;
 }
 

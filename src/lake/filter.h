@@ -11,7 +11,7 @@ typedef const GfVector *(*GfColumnSource)(const GfField *field, void *argument);
 
 /* These allocate in the current memory context. */
 extern bool *gf_filter(const GfPredicate *predicate, int32 rows, GfColumnSource source,
-					   void *argument);
+                       void *argument);
 extern GfSelection gf_selection_of(const bool *mask, int32 rows);
 
 /* Makes the sieve of a leaf that has many values. */

@@ -52,8 +52,8 @@ jsonb_of(const json_t *value)
 {
 	char *text = gf_json_dump(value);
 
-	return DirectFunctionCall1(jsonb_in,
-							   CStringGetDatum(pg_any_to_server(text, (int) strlen(text), PG_UTF8)));
+	return DirectFunctionCall1(
+		jsonb_in, CStringGetDatum(pg_any_to_server(text, (int) strlen(text), PG_UTF8)));
 }
 
 static void
@@ -74,7 +74,8 @@ list_snapshots(GfLake *lake, ReturnSetInfo *result)
 		add_text(&row, info->operation);
 		add_amount(&row, info->rows);
 		add(&row, BoolGetDatum(lake->has_snapshot && info->id == lake->snapshot_id), true);
-		add(&row, info->summary != NULL ? jsonb_of(info->summary) : (Datum) 0, info->summary != NULL);
+		add(&row, info->summary != NULL ? jsonb_of(info->summary) : (Datum) 0,
+		    info->summary != NULL);
 		put(result, &row);
 	}
 }
@@ -97,7 +98,7 @@ list_files(GfLake *lake, ReturnSetInfo *result)
 {
 	static const char *const formats[] = {
 		[GF_FORMAT_PARQUET] = "parquet", [GF_FORMAT_ORC] = "orc", [GF_FORMAT_AVRO] = "avro",
-		[GF_FORMAT_DELIMITED] = "text",	 [GF_FORMAT_CSV] = "csv", [GF_FORMAT_JSON] = "json"};
+		[GF_FORMAT_DELIMITED] = "text",  [GF_FORMAT_CSV] = "csv", [GF_FORMAT_JSON] = "json"};
 	ListCell *cell;
 
 	foreach (cell, all_files(lake))

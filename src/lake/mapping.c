@@ -99,16 +99,16 @@ static void
 refuse_type(const GfMapping *mapping)
 {
 	ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-			errmsg("cannot read field \"%s\" of file \"%s\"",
-				   gf_remote_text(mapping->field->name, -1), gf_remote_text(mapping->path, -1)),
-			errdetail("The file has it as %s, and the table as %s.",
-					  gf_field_type_name(mapping->stored), gf_field_type_name(mapping->field)),
-			errhint("Rewrite the file with the table's types, or leave the column out."));
+	        errmsg("cannot read field \"%s\" of file \"%s\"",
+	               gf_remote_text(mapping->field->name, -1), gf_remote_text(mapping->path, -1)),
+	        errdetail("The file has it as %s, and the table as %s.",
+	                  gf_field_type_name(mapping->stored), gf_field_type_name(mapping->field)),
+	        errhint("Rewrite the file with the table's types, or leave the column out."));
 }
 
 static GfMapping
 map_field(Matcher matcher, const GfField *stored_parent, int index, const GfField *written,
-		  const GfField *field)
+          const GfField *field)
 {
 	GfMapping mapping = {field, matcher.path, GF_NOT_IN_FILE, .constant.isnull = true};
 
@@ -116,7 +116,7 @@ map_field(Matcher matcher, const GfField *stored_parent, int index, const GfFiel
 	if (index == GF_NOT_IN_FILE && field->initial != NULL)
 		mapping.constant = *field->initial;
 	if (index == GF_NOT_IN_FILE || gf_field_child(stored_parent, index)->kind == GF_KIND_NULL ||
-		field->kind == GF_KIND_NULL)
+	    field->kind == GF_KIND_NULL)
 		return mapping;
 
 	mapping.index = index;
@@ -133,7 +133,7 @@ map_field(Matcher matcher, const GfField *stored_parent, int index, const GfFiel
 			field->kind == GF_KIND_STRUCT ? find_child(matcher, mapping.stored, written, child) : i;
 
 		mapping.children[i] = map_field(matcher, mapping.stored, found,
-										written_child(written, field, child, i), child);
+		                                written_child(written, field, child, i), child);
 	}
 	return mapping;
 }
@@ -167,11 +167,12 @@ convert_rows(const GfMapping *mapping, const GfVector *stored)
 		GfScalar value = gf_vector_get(stored, row);
 
 		if (!value.isnull && !gf_cast(mapping->stored, mapping->field, &value))
-			ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-					errmsg("a value of field \"%s\" in file \"%s\" does not fit the type %s",
-						   gf_remote_text(mapping->field->name, -1),
-						   gf_remote_text(mapping->path, -1), gf_field_type_name(mapping->field)),
-					errdetail("The file has the field as %s.", gf_field_type_name(mapping->stored)));
+			ereport(
+				ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg("a value of field \"%s\" in file \"%s\" does not fit the type %s",
+				       gf_remote_text(mapping->field->name, -1), gf_remote_text(mapping->path, -1),
+				       gf_field_type_name(mapping->field)),
+				errdetail("The file has the field as %s.", gf_field_type_name(mapping->stored)));
 		gf_builder_append(builder, &value);
 	}
 	return gf_builder_vector(builder);
@@ -204,7 +205,7 @@ gf_mapping_apply(const GfMapping *mapping, const GfVector *stored, int32 rows)
 	if (mapping->index == GF_NOT_IN_FILE)
 		return gf_vector_repeat(mapping->field, &mapping->constant, rows);
 	if (!nested && (!mapping->same_scalars ||
-					gf_field_width(mapping->stored) != gf_field_width(mapping->field)))
+	                gf_field_width(mapping->stored) != gf_field_width(mapping->field)))
 		return convert_rows(mapping, stored);
 
 	result = palloc(sizeof(GfVector));

@@ -12,9 +12,9 @@ typedef struct GfMapping
 {
 	const GfField *field; /* as wanted */
 	const char *path;
-	int index;			   /* among the file's columns or a struct's fields; or GF_NOT_IN_FILE */
+	int index;             /* among the file's columns or a struct's fields; or GF_NOT_IN_FILE */
 	const GfField *stored; /* if it is in the file */
-	GfScalar constant;	   /* if not */
+	GfScalar constant;     /* if not */
 
 	/* A value is the same GfScalar on both sides, so the file's statistics apply as they are. */
 	bool same_scalars;
@@ -29,10 +29,10 @@ extern const GfScalar *gf_file_constant(const GfDataFile *file, const GfField *f
  * the table, or -1. Raises if the type that it has in the file does not convert.
  */
 extern GfMapping gf_mapping_make(const GfDataFile *file, const GfField *schema,
-								 const GfField *field, int position);
+                                 const GfField *field, int position);
 
 /* The wanted vector, from the stored one unless the file has none. */
 extern const GfVector *gf_mapping_apply(const GfMapping *mapping, const GfVector *stored,
-										int32 rows);
+                                        int32 rows);
 
 #endif

@@ -26,7 +26,7 @@ typedef struct Codec
 	StringInfoData bytes;
 	bool reading;
 	HTAB *written; /* of Seen */
-	List *read;	   /* objects by their number, from 1 */
+	List *read;    /* objects by their number, from 1 */
 } Codec;
 
 typedef struct Seen
@@ -121,7 +121,7 @@ transfer_scalar(Codec *codec, GfKind kind, GfScalar *value)
 		transfer_counted(codec, &value->bytes.data, &value->bytes.length);
 	else
 		transfer_bytes(codec, &value->decimal,
-					   kind == GF_KIND_DECIMAL ? sizeof(int128) : sizeof(int64));
+		               kind == GF_KIND_DECIMAL ? sizeof(int128) : sizeof(int64));
 }
 
 static void
@@ -216,7 +216,7 @@ begin_writing(void)
 	HASHCTL control = {
 		.keysize = sizeof(void *), .entrysize = sizeof(Seen), .hcxt = CurrentMemoryContext};
 	Codec codec = {.written = hash_create("gravflink part", 64, &control,
-										  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
+	                                      HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
 
 	pq_begintypsend(&codec.bytes);
 	return codec;
@@ -254,7 +254,7 @@ bool
 gf_part_read(const GfLake *lake, const bytea *part, List **tasks)
 {
 	Codec codec = {.bytes = {.data = VARDATA_ANY(part), .len = (int) VARSIZE_ANY_EXHDR(part)},
-				   .reading = true};
+	               .reading = true};
 	uint64 schema = 0;
 
 	*tasks = NIL;

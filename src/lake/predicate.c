@@ -54,7 +54,7 @@ has_value_between(const GfPredicate *leaf, const GfScalar *min, const GfScalar *
 	int first = min != NULL ? gf_leaf_search(leaf, min) : 0;
 
 	return first < leaf->count &&
-		   (max == NULL || gf_scalar_compare(leaf->field->kind, &leaf->values[first], max) <= 0);
+	       (max == NULL || gf_scalar_compare(leaf->field->kind, &leaf->values[first], max) <= 0);
 }
 
 static bool
@@ -68,7 +68,7 @@ range_may_match(const GfPredicate *leaf, const GfScalar *min, const GfScalar *ma
 			return has_value_between(leaf, min, max);
 		case GF_TEST_NOT_IN:
 			return min == NULL || max == NULL || gf_scalar_compare(kind, min, max) != 0 ||
-				   !has_value_between(leaf, min, max);
+			       !has_value_between(leaf, min, max);
 		case GF_TEST_LT:
 			return min == NULL || gf_scalar_compare(kind, min, leaf->values) < 0;
 		case GF_TEST_LE:

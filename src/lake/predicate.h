@@ -32,9 +32,9 @@ typedef struct GfPredicate
 	List *args; /* of AND and OR */
 
 	/* Of a leaf. */
-	const GfField *field;	/* a column of the table's schema */
+	const GfField *field;   /* a column of the table's schema */
 	const GfScalar *values; /* within the field's type: sorted, distinct and not NULL */
-	int count;				/* 1 for an inequality, and at least 1 for IN and NOT IN */
+	int count;              /* 1 for an inequality, and at least 1 for IN and NOT IN */
 
 	/* Of a long IN list, for lake/filter.c: a bit for the top of each value's hash. */
 	const uint8 *sieve;

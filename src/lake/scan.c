@@ -134,7 +134,8 @@ open_ahead(LakeScan *scan)
 		Ahead *ahead = &scan->ahead[number % FILES_AHEAD];
 		GfRange footer;
 
-		if (ahead->context != NULL || data == NULL || data->format > GF_FORMAT_ORC || data->size < 0)
+		if (ahead->context != NULL || data == NULL || data->format > GF_FORMAT_ORC ||
+		    data->size < 0)
 			continue;
 		ahead->context = create_task_context(scan);
 		MemoryContextSwitchTo(ahead->context);
@@ -355,7 +356,8 @@ explain(GfScan *base, bool analyzing)
 	lines = add_pair(lines, "Files", counts->files, pruned->files_skipped);
 	lines = add_pair(lines, "Row Groups", counts->groups, counts->groups_skipped);
 	lines = add_pair(lines, "Bytes", counts->bytes, counts->bytes_skipped + pruned->bytes_skipped);
-	return counts->rows_deleted > 0 ? add_count(lines, "Rows Deleted", counts->rows_deleted) : lines;
+	return counts->rows_deleted > 0 ? add_count(lines, "Rows Deleted", counts->rows_deleted)
+	                                : lines;
 }
 
 static const GfScanMethods row_methods = {

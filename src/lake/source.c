@@ -49,8 +49,8 @@ static bool
 accepts(const GfQuery *query)
 {
 	if (query->command != GF_SELECT || query->from->table == NULL || query->group_by != NIL ||
-		query->having != NIL || query->order_by != NIL || query->limit != NULL ||
-		query->offset != NULL)
+	    query->having != NIL || query->order_by != NIL || query->limit != NULL ||
+	    query->offset != NULL)
 		return false;
 	return !query->grouped || counts_rows_only(query->outputs);
 }

@@ -52,11 +52,11 @@ choose_travel(const GfTable *table)
 	bool has_history = gf_lake_format(table)->snapshots != NULL;
 
 	if ((id != NULL || as_of != NULL) && !has_history)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("%s table %s has no snapshots", gf_lake_format(table)->name,
-					   table->remote_name),
-				errhint("Drop the option \"%s\" from foreign table \"%s\".",
-						id != NULL ? "snapshot_id" : "as_of", table->name));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("%s table %s has no snapshots", gf_lake_format(table)->name, table->remote_name),
+			errhint("Drop the option \"%s\" from foreign table \"%s\".",
+			        id != NULL ? "snapshot_id" : "as_of", table->name));
 	if (id != NULL)
 		return (GfTravel){GF_TRAVEL_TO_ID, gf_option_int(table->options, "snapshot_id", 0)};
 	if (as_of != NULL)
@@ -97,6 +97,20 @@ create_storage(GfLake *lake)
 	return gf_storage_create(config);
 }
 
+static const GfCatalogTable *
+copy_named(const GfCatalogTable *named)
+{
+	GfCatalogTable *copy = palloc(sizeof(GfCatalogTable));
+
+	*copy = *named;
+	copy->catalog_name = pstrdup(named->catalog_name);
+	copy->schema = pstrdup(named->schema);
+	copy->name = pstrdup(named->name);
+	gf_json_own(json_incref(copy->description));
+	return copy;
+}
+
+/* It shares no memory with the table, which is freed if it fails to open. */
 static GfLake *
 load_lake(const GfTable *table, GfTravel travel, MemoryContext owner)
 {
@@ -108,9 +122,9 @@ load_lake(const GfTable *table, GfTravel travel, MemoryContext owner)
 
 	lake->context = context;
 	lake->format = gf_lake_format(table);
-	lake->server = table->server;
-	lake->named = ((const LakeTable *) table->remote)->named;
-	lake->name = table->remote_name;
+	lake->server = gf_server_open(table->server->id, table->server->user_id);
+	lake->named = copy_named(((const LakeTable *) table->remote)->named);
+	lake->name = pstrdup(table->remote_name);
 	lake->travel = travel;
 	lake->storage = create_storage(lake);
 	lake->format->load(lake);
@@ -125,10 +139,10 @@ gf_lake_pin(const GfTable *table, GfView view)
 {
 	GfTravel travel = choose_travel(table);
 	const GfCatalogTable *named = ((const LakeTable *) table->remote)->named;
-	char *name = psprintf("lake %u %u %d %lld %lld %zu %zu %s", table->server->id,
-						  table->server->user_id, (int) travel.kind, (long long) travel.snapshot_id,
-						  (long long) travel.unix_ms, strlen(named->catalog_name),
-						  strlen(named->schema), table->remote_name);
+	char *name =
+		psprintf("lake %u %u %d %lld %lld %zu %zu %s", table->server->id, table->server->user_id,
+		         (int) travel.kind, (long long) travel.snapshot_id, (long long) travel.unix_ms,
+		         strlen(named->catalog_name), strlen(named->schema), table->remote_name);
 	void **pin = gf_snapshot_pin(view.snapshot, name);
 
 	if (*pin == NULL)
@@ -157,10 +171,10 @@ gf_lake_field(const GfLake *lake, const GfColumn *column)
 	if (field == NULL)
 		gf_table_changed(column->table, psprintf("Column \"%s\" is gone.", column->name));
 	if (gf_delivered_type(field, column->declared_type, column->declared_typmod, &typmod) !=
-			column->type ||
-		typmod != column->typmod)
+	        column->type ||
+	    typmod != column->typmod)
 		gf_table_changed(column->table, psprintf("Column \"%s\" now has the type %s.", column->name,
-												 gf_field_type_name(field)));
+		                                         gf_field_type_name(field)));
 	return field;
 }
 
@@ -172,7 +186,7 @@ describe_column(GfColumn *column, const GfField *field)
 	if (!OidIsValid(column->type))
 		column->problem =
 			psprintf("It holds the type %s, which cannot be read.",
-					 gf_remote_text(gf_field_type_name(gf_unsupported_part(field)), -1));
+			         gf_remote_text(gf_field_type_name(gf_unsupported_part(field)), -1));
 }
 
 static void

@@ -80,7 +80,7 @@ typedef struct GfStream
 typedef struct GfReadCounts
 {
 	int64 files;
-	int64 bytes;		 /* read from them and from their delete files */
+	int64 bytes;         /* read from them and from their delete files */
 	int64 bytes_skipped; /* the rest of their size */
 	int64 groups;
 	int64 groups_skipped;
@@ -104,13 +104,13 @@ typedef struct GfSnapshotInfo
 	int64 parent_id;
 	int64 unix_ms;
 	const char *operation; /* in lower case; may be NULL */
-	int64 rows;			   /* in its data files, or GF_UNKNOWN_ROWS */
-	json_t *summary;	   /* an object; may be NULL */
+	int64 rows;            /* in its data files, or GF_UNKNOWN_ROWS */
+	json_t *summary;       /* an object; may be NULL */
 } GfSnapshotInfo;
 
 struct GfTableFormat
 {
-	const char *name;	  /* such as Iceberg */
+	const char *name;     /* such as Iceberg */
 	const char *provider; /* Gravitino's, such as lakehouse-iceberg */
 
 	/*
@@ -132,7 +132,7 @@ struct GfTableFormat
 	 * be empty. The scanner filters them afterwards, so the predicate is only there to save work.
 	 */
 	GfStream *(*open_merge)(GfReading *reading, const GfTask *task, List *fields,
-							const GfPredicate *predicate);
+	                        const GfPredicate *predicate);
 
 	/* A List of GfSnapshotInfo, oldest first. Absent in a format that cannot travel in time. */
 	List *(*snapshots)(GfLake *lake);

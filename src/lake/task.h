@@ -40,7 +40,7 @@ typedef struct GfConstant
 typedef enum GfDeleteKind
 {
 	GF_DELETE_POSITIONS, /* a file of (file_path, pos), of which this data file's rows count */
-	GF_DELETE_EQUALITY,	 /* a file of values: rows that equal one go, and NULL equals NULL */
+	GF_DELETE_EQUALITY,  /* a file of values: rows that equal one go, and NULL equals NULL */
 
 	/*
 	 * Positions in a Roaring bitmap, framed as both Iceberg and Paimon frame it: a big-endian
@@ -54,9 +54,9 @@ typedef struct GfDeleteFile
 	GfDeleteKind kind;
 	const char *path;
 	GfFileFormat format; /* not of a vector */
-	int64 size;			 /* or GF_UNKNOWN_SIZE */
-	int64 rows;			 /* or GF_UNKNOWN_ROWS */
-	int64 offset;		 /* of a vector: where its frame starts */
+	int64 size;          /* or GF_UNKNOWN_SIZE */
+	int64 rows;          /* or GF_UNKNOWN_ROWS */
+	int64 offset;        /* of a vector: where its frame starts */
 
 	/*
 	 * Of GfField, for equality: the columns compared, which the table may have dropped since.
@@ -69,8 +69,8 @@ typedef struct GfDataFile
 {
 	const char *path;
 	GfFileFormat format;
-	int64 size;			   /* or GF_UNKNOWN_SIZE */
-	int64 rows;			   /* before deletes, or GF_UNKNOWN_ROWS. Trusted, and checked if read */
+	int64 size;            /* or GF_UNKNOWN_SIZE */
+	int64 rows;            /* before deletes, or GF_UNKNOWN_ROWS. Trusted, and checked if read */
 	const char *partition; /* for people, such as day=2024-03-10/kind=a; NULL if there is none */
 
 	/*
@@ -83,14 +83,14 @@ typedef struct GfDataFile
 	List *options; /* of text: see gf_delimited_open() */
 
 	List *constants; /* of GfConstant */
-	List *deletes;	 /* of GfDeleteFile: those that apply to this file */
-	int run;		 /* in a merge: the sorted run that it belongs to */
+	List *deletes;   /* of GfDeleteFile: those that apply to this file */
+	int run;         /* in a merge: the sorted run that it belongs to */
 } GfDataFile;
 
 typedef struct GfTask
 {
 	List *files; /* of GfDataFile: just one, unless "merge" */
-	bool merge;	 /* the rows come from the table format's open_merge() */
+	bool merge;  /* the rows come from the table format's open_merge() */
 
 	/* Set by the scanner: read only this one of so many shares of the file's groups. */
 	int share;

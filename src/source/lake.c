@@ -30,12 +30,12 @@ int64
 gf_as_of_unix_ms(const char *text)
 {
 	Datum instant = DirectFunctionCall3(timestamptz_in, CStringGetDatum(text),
-										ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	                                    ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
 	int64 microseconds;
 
 	if (!gf_timestamp_to_unix(instant, &microseconds))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("as_of must be a finite time, not \"%s\"", text));
+		        errmsg("as_of must be a finite time, not \"%s\"", text));
 	return microseconds / 1000;
 }
 
@@ -52,9 +52,9 @@ void
 gf_lake_init(void)
 {
 	DefineCustomStringVariable("gravflink.as_of",
-							   "Reads Iceberg and Paimon tables as they were at this time.",
-							   "An empty string means the present.", &gf_as_of, "", PGC_USERSET, 0,
-							   check_as_of, NULL, NULL);
+	                           "Reads Iceberg and Paimon tables as they were at this time.",
+	                           "An empty string means the present.", &gf_as_of, "", PGC_USERSET, 0,
+	                           check_as_of, NULL, NULL);
 }
 
 static void *
@@ -66,10 +66,10 @@ lake_function(const char *name)
 	snprintf(path, sizeof(path), "%s/" LIBRARY DLSUFFIX, pkglib_path);
 	if (stat(path, &status) != 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("reading Iceberg, Paimon and Hive tables needs the library " LIBRARY),
-				errdetail("It is built only where Apache Arrow's C++ libraries are found."),
-				errhint("Install libarrow and libparquet, or give make an ARROW_DIR that holds "
-						"the pyarrow wheel, and then build and install gravflink again."));
+		        errmsg("reading Iceberg, Paimon and Hive tables needs the library " LIBRARY),
+		        errdetail("It is built only where Apache Arrow's C++ libraries are found."),
+		        errhint("Install libarrow and libparquet, or give make an ARROW_DIR that holds "
+		                "the pyarrow wheel, and then build and install gravflink again."));
 
 	/* Else Arrow's allocator starts a thread as it is loaded. */
 	setenv("JE_ARROW_MALLOC_CONF", "background_thread:false", false);
@@ -100,8 +100,8 @@ inspect(FunctionCallInfo fcinfo, GfInspection what)
 		table = gf_table_open(relid, GetUserId());
 	if (table == NULL || strcmp(table->source->name, GF_LAKE_SOURCE_NAME) != 0)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("%s is not a foreign table over Iceberg, Paimon or Hive",
-					   DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relid)))));
+		        errmsg("%s is not a foreign table over Iceberg, Paimon or Hive",
+		               DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relid)))));
 
 	InitMaterializedSRF(fcinfo, 0);
 	LAKE_FUNCTION(gf_lake_inspect)(table, what, (ReturnSetInfo *) fcinfo->resultinfo);

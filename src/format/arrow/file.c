@@ -17,7 +17,7 @@ read_range(GfArrowReader *reader, int64 offset, int64 length, char *buffer)
 		gf_file_read(reader->reader.file, offset, before_tail, buffer);
 	if (before_tail < length)
 		memcpy(buffer + before_tail, reader->tail + (offset + before_tail - reader->tail_offset),
-			   length - before_tail);
+		       length - before_tail);
 }
 
 /* Runs below C++ frames, through which no error may jump. */
@@ -51,7 +51,7 @@ gf_arrow_check(GfArrowReader *reader, bool succeeded)
 		ReThrowError(reader->read_error);
 	if (!succeeded)
 		gf_raise_corrupt(reader->reader.file->path, "Arrow reports: %s",
-						 gf_remote_text(gf_arrow_error(), -1));
+		                 gf_remote_text(gf_arrow_error(), -1));
 }
 
 static void
@@ -109,7 +109,7 @@ announce(GfArrowReader *reader, GfRange *ranges, int count)
 
 void
 gf_arrow_reader_begin(GfArrowReader *reader, int group, double bytes, GfRange *ranges,
-					  int range_count)
+                      int range_count)
 {
 	double fitting = (double) reader->groups[group].rows * GF_BATCH_BYTES / Max(bytes, 1);
 
@@ -139,14 +139,14 @@ gf_arrow_stream_read(GfArrowReader *reader, GfArrowStream *stream, int index, Gf
 	{
 		CHECK_FOR_INTERRUPTS();
 		gf_arrow_check(reader, gf_arrow_next_batch(reader->arrow, stream->columns, stream->count,
-												   &stream->batch));
+		                                           &stream->batch));
 		stream->next_row += stream->batch->length;
 	}
 	if (stream->batch->length != reader->rows ||
-		stream->next_row != reader->first_row + reader->rows)
+	    stream->next_row != reader->first_row + reader->rows)
 		gf_raise_corrupt(reader->reader.file->path, "Its columns differ in their numbers of rows.");
 
 	return gf_vector_take(gf_layout_import(&reader->layout.children[stream->columns[index]],
-										   stream->batch->children[index]),
-						  selection);
+	                                       stream->batch->children[index]),
+	                      selection);
 }

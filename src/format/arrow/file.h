@@ -43,11 +43,11 @@ extern void gf_arrow_check(GfArrowReader *reader, bool succeeded);
 
 /* "bytes" is about the decoded size of the wanted columns. The ranges are announced. */
 extern void gf_arrow_reader_begin(GfArrowReader *reader, int group, double bytes, GfRange *ranges,
-								  int range_count);
+                                  int range_count);
 
 /* The current batch of the stream's column with that index. */
 extern const GfVector *gf_arrow_stream_read(GfArrowReader *reader, GfArrowStream *stream, int index,
-											GfSelection selection);
+                                            GfSelection selection);
 
 /* Methods of a GfReader. */
 extern int64 gf_arrow_group_rows(GfReader *reader, int group);

@@ -32,7 +32,7 @@ begin_group(GfReader *reader, int group, const bool *wanted)
 
 	/* Where each column lies is not known here, so it is the whole stripe or nothing. */
 	gf_arrow_reader_begin(&orc->base, group, (double) stripe.length * ASSUMED_COMPRESSION, &stripe,
-						  orc->stream.count * 2 > width ? 1 : 0);
+	                      orc->stream.count * 2 > width ? 1 : 0);
 }
 
 static const GfVector *

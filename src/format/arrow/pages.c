@@ -33,7 +33,7 @@ struct GfPages
 typedef struct Run
 {
 	int32 count;
-	bool dense;		/* they are the values from indexes[0] on, and the other indexes are not set */
+	bool dense;     /* they are the values from indexes[0] on, and the other indexes are not set */
 	int32 *indexes; /* into the dictionary if the page has codes, else its values; or NO_VALUE */
 } Run;
 
@@ -43,7 +43,7 @@ static void
 corrupt(const GfPages *pages, const char *what)
 {
 	gf_raise_corrupt(pages->reader->reader.file->path, "A page of column \"%s\" %s.",
-					 gf_remote_text(pages->layout->field->name, -1), what);
+	                 gf_remote_text(pages->layout->field->name, -1), what);
 }
 
 GfPages *
@@ -58,8 +58,8 @@ gf_pages_open(GfArrowReader *reader, int leaf, const GfLayout *layout)
 	if (layout->width == 0)
 	{
 		pages->bytes_field = gf_kind_is_bytes(layout->field->kind)
-								 ? layout->field
-								 : gf_field_make(GF_NO_FIELD_ID, "", GF_KIND_BINARY);
+		                         ? layout->field
+		                         : gf_field_make(GF_NO_FIELD_ID, "", GF_KIND_BINARY);
 		pages->builder = gf_builder_create(pages->bytes_field);
 	}
 	return pages;
@@ -117,7 +117,7 @@ move_to_row(GfPages *pages, int64 row)
 	{
 		CHECK_FOR_INTERRUPTS();
 		gf_arrow_check(pages->reader,
-					   gf_arrow_next_page(pages->reader->arrow, pages->leaf, row, page));
+		               gf_arrow_next_page(pages->reader->arrow, pages->leaf, row, page));
 		pages->walked = 0;
 		pages->walk_offset = 0;
 		if (page->codes == NULL && (int64) page->count * pages->layout->width > page->values.length)
@@ -300,10 +300,10 @@ read_byte_arrays(GfPages *pages, GfSelection selection, int32 *indexes)
 
 	vector = palloc(sizeof(GfVector));
 	*vector = (GfVector){.field = pages->bytes_field,
-						 .length = selection.count,
-						 .nulls = nulls,
-						 .codes = indexes,
-						 .dictionary = pages->bytes_dictionary};
+	                     .length = selection.count,
+	                     .nulls = nulls,
+	                     .codes = indexes,
+	                     .dictionary = pages->bytes_dictionary};
 	return vector;
 }
 
@@ -317,7 +317,7 @@ decimals_from_bytes(GfPages *pages, const GfVector *bytes)
 		GfScalar value = gf_vector_get(bytes, row);
 
 		if (!value.isnull &&
-			!gf_decimal_from_big_endian(value.bytes.data, value.bytes.length, &value.decimal))
+		    !gf_decimal_from_big_endian(value.bytes.data, value.bytes.length, &value.decimal))
 			corrupt(pages, "holds a decimal of impossible size");
 		gf_builder_append(builder, &value);
 	}
@@ -333,5 +333,6 @@ gf_pages_read(GfPages *pages, GfSelection selection)
 	if (pages->layout->width > 0)
 		return read_fixed(pages, selection, indexes);
 	bytes = read_byte_arrays(pages, selection, indexes);
-	return pages->layout->field->kind == GF_KIND_DECIMAL ? decimals_from_bytes(pages, bytes) : bytes;
+	return pages->layout->field->kind == GF_KIND_DECIMAL ? decimals_from_bytes(pages, bytes)
+	                                                     : bytes;
 }

@@ -12,7 +12,7 @@ typedef struct ParquetColumn
 {
 	int index;
 	const GfArrowColumn *stored;
-	bool paged;		 /* read through "pages", else through "stream" */
+	bool paged;      /* read through "pages", else through "stream" */
 	GfLayout layout; /* of its pages */
 	GfPages *pages;
 	GfArrowStream stream;
@@ -33,7 +33,7 @@ decode_bound(const GfLayout *layout, GfArrowBytes bytes, GfScalar *bound)
 	char *copy;
 
 	if (bytes.data == NULL || layout->encoding == GF_ENCODED_INT96 ||
-		(layout->width > 0 && bytes.length != layout->width))
+	    (layout->width > 0 && bytes.length != layout->width))
 		return false;
 
 	copy = memcpy(palloc(bytes.length), bytes.data, bytes.length);
@@ -56,7 +56,7 @@ group_stats(GfReader *reader, int group, int index, GfStats *stats)
 	if (!column->paged)
 		return;
 	gf_arrow_check(&parquet->base,
-				   gf_arrow_stats(parquet->base.arrow, group, column->stored->first_leaf, &found));
+	               gf_arrow_stats(parquet->base.arrow, group, column->stored->first_leaf, &found));
 	stats->no_nulls = found.nulls == 0;
 	stats->only_nulls = found.nulls == parquet->base.groups[group].rows;
 	stats->has_min = decode_bound(&column->layout, found.min, &stats->min);
@@ -74,15 +74,16 @@ stored_bytes(const GfLayout *layout, const GfScalar *value)
 	if (gf_kind_is_bytes(kind))
 		return (GfArrowBytes){value->bytes.data, value->bytes.length};
 	if (layout->encoding < GF_ENCODED_SIGNED || layout->encoding > GF_ENCODED_BIG_ENDIAN ||
-		layout->width == 0 || layout->width > (int) sizeof(number) ||
-		layout->per_second > USECS_PER_SEC)
+	    layout->width == 0 || layout->width > (int) sizeof(number) ||
+	    layout->per_second > USECS_PER_SEC)
 		return (GfArrowBytes){0};
 
 	if (layout->per_second != 0)
 		number /= USECS_PER_SEC / layout->per_second;
 	bytes = palloc(layout->width);
 	for (int i = 0; i < layout->width; i++, number >>= 8)
-		bytes[layout->encoding == GF_ENCODED_BIG_ENDIAN ? layout->width - 1 - i : i] = (char) number;
+		bytes[layout->encoding == GF_ENCODED_BIG_ENDIAN ? layout->width - 1 - i : i] =
+			(char) number;
 	return (GfArrowBytes){bytes, layout->width};
 }
 
@@ -100,8 +101,9 @@ may_contain(GfReader *reader, int group, int index, const GfScalar *values, int 
 	for (int i = 0; i < count; i++)
 		if ((stored[i] = stored_bytes(&column->layout, &values[i])).data == NULL)
 			return true;
-	gf_arrow_check(&parquet->base, gf_arrow_probe(parquet->base.arrow, group,
-												  column->stored->first_leaf, stored, count, &found));
+	gf_arrow_check(&parquet->base,
+	               gf_arrow_probe(parquet->base.arrow, group, column->stored->first_leaf, stored,
+	                              count, &found));
 	return found;
 }
 
@@ -133,8 +135,9 @@ begin_group(GfReader *reader, int group, const bool *wanted)
 		{
 			GfArrowChunk chunk;
 
-			gf_arrow_check(&parquet->base, gf_arrow_chunk(parquet->base.arrow, group,
-														  column->stored->first_leaf + leaf, &chunk));
+			gf_arrow_check(&parquet->base,
+			               gf_arrow_chunk(parquet->base.arrow, group,
+			                              column->stored->first_leaf + leaf, &chunk));
 			ranges[range_count++] = (GfRange){chunk.offset, chunk.length};
 			bytes += (double) chunk.uncompressed;
 		}
@@ -150,7 +153,7 @@ read_column(GfReader *reader, int index, GfSelection selection)
 	ParquetColumn *column = &parquet->columns[index];
 
 	return column->paged ? gf_pages_read(column->pages, selection)
-						 : gf_arrow_stream_read(&parquet->base, &column->stream, 0, selection);
+	                     : gf_arrow_stream_read(&parquet->base, &column->stream, 0, selection);
 }
 
 static const GfReaderMethods parquet_methods = {

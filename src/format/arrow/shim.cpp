@@ -86,7 +86,7 @@ checked(arrow::Result<T> result)
 
 class CallbackFile final : public arrow::io::RandomAccessFile
 {
-public:
+  public:
 	CallbackFile(int64_t size, GfArrowRead read, void *argument)
 		: size(size), read(read), argument(argument)
 	{
@@ -142,7 +142,7 @@ public:
 		return false;
 	}
 
-private:
+  private:
 	static arrow::Status unsupported()
 	{
 		return arrow::Status::NotImplemented("sequential reading");
@@ -182,12 +182,12 @@ struct BatchStream
 /* The pages of a flat column chunk. */
 class PageStream
 {
-public:
+  public:
 	PageStream(std::unique_ptr<parquet::PageReader> reader, const parquet::ColumnDescriptor *column)
 		: pages(std::move(reader)), column(column)
 	{
 		pages->set_data_page_filter([this](const parquet::DataPageStats &stats)
-									{ return pass_over(stats.num_values); });
+		                            { return pass_over(stats.num_values); });
 	}
 
 	GfArrowPage next(int64_t row)
@@ -215,7 +215,7 @@ public:
 		return result;
 	}
 
-private:
+  private:
 	bool pass_over(int32_t rows)
 	{
 		if (next_row + rows > wanted_row)
@@ -240,7 +240,7 @@ private:
 			require(size <= page->size(), "a page is shorter than its levels");
 			if (optional)
 				decoder.SetDataV2(data.definition_levels_byte_length(), 1, result.rows,
-								  page->data() + start);
+				                  page->data() + start);
 		}
 		else if (optional)
 			size = decoder.SetData(
@@ -257,7 +257,7 @@ private:
 	{
 		levels.resize(result.rows);
 		require(decoder.Decode(result.rows, levels.data()) == result.rows,
-				"a page has too few definition levels");
+		        "a page has too few definition levels");
 		result.count = std::accumulate(levels.begin(), levels.end(), 0);
 		if (result.count == result.rows)
 			return;
@@ -273,10 +273,10 @@ private:
 		if (result.count == 0)
 			return;
 		if (encoding == parquet::Encoding::RLE_DICTIONARY ||
-			encoding == parquet::Encoding::PLAIN_DICTIONARY)
+		    encoding == parquet::Encoding::PLAIN_DICTIONARY)
 			read_codes(result);
 		else if (encoding != parquet::Encoding::PLAIN ||
-				 column->physical_type() == parquet::Type::BOOLEAN)
+		         column->physical_type() == parquet::Type::BOOLEAN)
 		{
 			make_plain(encoding, result);
 			result.values = {plain.data(), static_cast<int64_t>(plain.size())};
@@ -286,7 +286,7 @@ private:
 	static void feed(parquet::Decoder &decoder, const GfArrowPage &result)
 	{
 		decoder.SetData(result.count, reinterpret_cast<const uint8_t *>(result.values.data),
-						static_cast<int>(result.values.length));
+		                static_cast<int>(result.values.length));
 	}
 
 	void read_codes(GfArrowPage &result)
@@ -297,7 +297,7 @@ private:
 		feed(*decoder, result);
 		codes.resize(result.count);
 		require(decoder->DecodeIndices(result.count, codes.data()) == result.count,
-				"a page has too few dictionary indexes");
+		        "a page has too few dictionary indexes");
 		result.codes = codes.data();
 	}
 
@@ -332,7 +332,7 @@ private:
 
 		feed(*decoder, result);
 		require(decoder->Decode(values.get(), result.count) == result.count,
-				"a page has too few values");
+		        "a page has too few values");
 		plain.clear();
 		if constexpr (std::is_arithmetic_v<typename Type::c_type>)
 			append(values.get(), result.count * sizeof(values[0]));
@@ -607,7 +607,7 @@ gf_arrow_next_batch(GfArrowFile *file, const int *columns, int count, const Arro
 
 			if (stream.reader == nullptr)
 				stream.reader = file->parquet ? open_parquet_batches(*file, columns, count)
-											  : open_orc_batches(*file, columns, count);
+				                              : open_orc_batches(*file, columns, count);
 			stream.batch.release();
 
 			auto next = stream.reader ? checked(stream.reader->Next()) : nullptr;
@@ -630,7 +630,7 @@ gf_arrow_chunk(GfArrowFile *file, int group, int leaf, GfArrowChunk *chunk)
 			auto metadata = row_group->ColumnChunk(leaf);
 
 			*chunk = {metadata->data_page_offset(), metadata->total_compressed_size(),
-					  metadata->total_uncompressed_size()};
+			          metadata->total_uncompressed_size()};
 			if (metadata->has_dictionary_page() && metadata->dictionary_page_offset() > 0)
 				chunk->offset = std::min(chunk->offset, metadata->dictionary_page_offset());
 		});
@@ -661,7 +661,7 @@ gf_arrow_stats(GfArrowFile *file, int group, int leaf, GfArrowStats *stats)
 
 bool
 gf_arrow_probe(GfArrowFile *file, int group, int leaf, const GfArrowBytes *values, int count,
-			   bool *found)
+               bool *found)
 {
 	return guarded(
 		[&]

@@ -18,7 +18,7 @@ struct GfBuilder
 	int32 capacity;
 	bool has_nulls;
 	bool *nulls;
-	char *values;		  /* if they have a fixed size */
+	char *values;         /* if they have a fixed size */
 	StringInfoData bytes; /* if they are bytes */
 	int32 *offsets;
 	int child_count;
@@ -60,8 +60,8 @@ grow(GfBuilder *builder)
 
 	if (capacity * sizeof(int128) > MaxAllocSize)
 		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-						errmsg("a batch of rows holds more than %d values of one field",
-							   builder->capacity)));
+		                errmsg("a batch of rows holds more than %d values of one field",
+		                       builder->capacity)));
 
 	builder->nulls = repalloc(builder->nulls, capacity);
 	if (builder->values != NULL)

@@ -126,10 +126,10 @@ gf_vector_take(const GfVector *vector, GfSelection selection)
 		size_t size = selection.count * sizeof(int32);
 
 		*result = (GfVector){.field = vector->field,
-							 .length = selection.count,
-							 .nulls = result->nulls,
-							 .codes = memcpy(palloc(size), selection.rows, size),
-							 .dictionary = vector};
+		                     .length = selection.count,
+		                     .nulls = result->nulls,
+		                     .codes = memcpy(palloc(size), selection.rows, size),
+		                     .dictionary = vector};
 	}
 	return result;
 }
