@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from pyiceberg.catalog import Catalog
+from pyiceberg.catalog import Catalog, MetastoreCatalog
 from pyiceberg.catalog.hive import HiveCatalog
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.catalog.sql import SqlCatalog
@@ -47,7 +47,7 @@ class Backend(ABC):
 
     @abstractmethod
     def store_view(self, namespace: Namespace, name: str, metadata: Json, old: Json | None) -> None:
-        """The last schema and version of `metadata` are the new ones."""
+        """The last version in `metadata` is new, and its last schema may be."""
 
     @abstractmethod
     def rename_view(self, namespace: Namespace, name: str, new_name: str) -> None: ...
@@ -106,7 +106,7 @@ class RestBackend(Backend):
             return
         updates = [
             {"action": "add-schema", "schema": schema},
-            {"action": "add-view-version", "view-version": version | {"schema-id": -1}},
+            {"action": "add-view-version", "view-version": version},
             {"action": "set-current-view-version", "view-version-id": -1},
             {"action": "set-properties", "updates": properties},
             {
@@ -212,6 +212,11 @@ class JdbcBackend(FileBackend):
         )
 
 
+class PurgingHiveCatalog(HiveCatalog):
+    # HiveCatalog overrides the purge that it inherits with a refusal.
+    purge_table = MetastoreCatalog.purge_table
+
+
 class HiveBackend(FileBackend):
     def __init__(self, properties: dict[str, str]) -> None:
         super().__init__(properties)
@@ -220,7 +225,7 @@ class HiveBackend(FileBackend):
     def client(self) -> contextlib.AbstractContextManager[Catalog]:
         """A new one each time, because it has a single connection."""
         return contextlib.nullcontext(
-            HiveCatalog(self.name, **self.properties | {"hive.hive2-compatible": "true"})
+            PurgingHiveCatalog(self.name, **self.properties | {"hive.hive2-compatible": "true"})
         )
 
     def default_namespace_properties(self, name: str) -> dict[str, str]:

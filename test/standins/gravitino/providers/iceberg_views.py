@@ -12,10 +12,13 @@ from standins.gravitino.providers.iceberg_types import from_schema, to_schema
 
 def next_metadata(old: Json, schema: str, view: Json) -> Json:
     version_id = max((version["version-id"] for version in old["versions"]), default=0) + 1
-    schema_id = max((one["schema-id"] for one in old["schemas"]), default=-1) + 1
+    schemas, fields = list(old["schemas"]), to_schema(view["columns"])["fields"]
+    if all(one["fields"] != fields for one in schemas):
+        schema_id = max((one["schema-id"] for one in schemas), default=-1) + 1
+        schemas.append({"type": "struct", "schema-id": schema_id, "fields": fields})
     entry = {"version-id": version_id, "timestamp-ms": int(time.time() * 1000)}
     version = entry | {
-        "schema-id": schema_id,
+        "schema-id": next(one["schema-id"] for one in schemas if one["fields"] == fields),
         "summary": {},
         "representations": view["representations"],
         "default-catalog": view["defaultCatalog"],
@@ -25,7 +28,7 @@ def next_metadata(old: Json, schema: str, view: Json) -> Json:
         "current-version-id": version_id,
         "versions": [*old["versions"], without_nulls(version)],
         "version-log": [*old["version-log"], entry],
-        "schemas": [*old["schemas"], to_schema(view["columns"]) | {"schema-id": schema_id}],
+        "schemas": schemas,
         "properties": without_nulls(view["properties"] | {"comment": view["comment"]}),
     }
 

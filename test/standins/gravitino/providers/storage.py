@@ -18,13 +18,6 @@ def hadoop_path(location: str) -> str:
     return re.sub(r"^file:/+", "file:/", location).rstrip("/")
 
 
-class WebHdfsFileSystem(fs.FSSpecHandler):
-    def open_output_stream(self, path: str, metadata: object) -> object:
-        # The client cannot create a file in a folder that it has not seen made.
-        self.fs.makedirs(path.rpartition("/")[0], exist_ok=True)
-        return super().open_output_stream(path, metadata)
-
-
 class Storage(PyArrowFileIO):
     """Takes Gravitino's property names, and serves PyIceberg as its FileIO too."""
 
@@ -36,7 +29,7 @@ class Storage(PyArrowFileIO):
                 raise internal("The stand-in reaches HDFS through WebHDFS: start it with --webhdfs")
             address = urlsplit(os.environ["WEBHDFS_URI"])
             return fs.PyFileSystem(
-                WebHdfsFileSystem(WebHDFS(address.hostname, address.port, user="gravitino"))
+                fs.FSSpecHandler(WebHDFS(address.hostname, address.port, user="gravitino"))
             )
         store = "oss" if scheme == "oss" else "s3"
         keys = [f"{store}-{key}" for key in ("endpoint", "access-key-id", "secret-access-key")]
