@@ -5,6 +5,8 @@
 
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 
 #include "source/expr.h"
@@ -48,6 +50,28 @@ gf_expr_param(Oid type, int param)
 
 	expr->param = param;
 	return expr;
+}
+
+bool
+gf_expr_equal(const GfExpr *first, const GfExpr *second)
+{
+	ListCell *left;
+	ListCell *right;
+
+	check_stack_depth();
+	if (first->op != second->op || first->type != second->type ||
+	    first->collation != second->collation || first->distinct != second->distinct ||
+	    first->relation != second->relation || first->column != second->column ||
+	    first->param != second->param || first->isnull != second->isnull ||
+	    list_length(first->args) != list_length(second->args))
+		return false;
+	if (gf_expr_is_constant(first) && !first->isnull)
+		return datum_image_eq(first->value, second->value, get_typbyval(first->type),
+		                      get_typlen(first->type));
+	forboth (left, first->args, right, second->args)
+		if (!gf_expr_equal(lfirst(left), lfirst(right)))
+			return false;
+	return true;
 }
 
 List *

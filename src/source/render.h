@@ -27,7 +27,7 @@ typedef enum GfStorage
 	GF_STORED_OTHER,  /* NULL in the same rows, and no more is known: JSON, BIT, SET, LOBs */
 	GF_STORED_PLAIN,  /* the same values, in the remote's own type of that sort */
 	GF_STORED_LABEL,  /* an enum, delivered as text */
-	GF_STORED_TICKS	  /* a date or timestamp as an integer: "tick" since 1970 */
+	GF_STORED_TICKS   /* a date or timestamp as an integer: "tick" since 1970 */
 } GfStorage;
 
 /*
@@ -37,10 +37,10 @@ typedef enum GfStorage
 typedef struct GfSqlColumn
 {
 	GfStorage storage;
-	bool not_null;	  /* the remote enforces it */
+	bool not_null;    /* the remote enforces it */
 	bool is_unsigned; /* of an integer or ticks */
-	int bits;		  /* of an integer or ticks: 8, 16, 24, 32 or 64. Else 0 */
-	int64 tick;		  /* in microseconds */
+	int bits;         /* of an integer or ticks: 8, 16, 24, 32 or 64. Else 0 */
+	int64 tick;       /* in microseconds */
 	bool zero_dates;  /* a date with a zero month or day is delivered as NULL */
 
 	/* Of text, in the remote's words: utf8mb4 or UTF8, say. NULL stands for UTF-8. */
@@ -59,13 +59,13 @@ typedef struct GfSqlColumn
 /* What a source adds to a query. Raw SQL is for queries of one table, which has no alias. */
 typedef struct GfAdditions
 {
-	const GfKeys *keys;		/* of the query's lookup_by */
-	bool explaining;		/* for people: values are written out, unknown ones as $1, keys as ... */
-	const char *table;		/* an unquoted name to use for the table's own */
-	List *outputs;			/* of raw SQL, after the query's */
-	List *conditions;		/* of raw SQL, all to hold */
-	const char *order_by;	/* raw SQL, for a query that has no order */
-	int64 limit;			/* if positive, it replaces the query's limit and offset */
+	const GfKeys *keys;   /* of the query's lookup_by */
+	bool explaining;      /* for people: values are written out, unknown ones as $1, keys as ... */
+	const char *table;    /* an unquoted name to use for the table's own */
+	List *outputs;        /* of raw SQL, after the query's */
+	List *conditions;     /* of raw SQL, all to hold */
+	const char *order_by; /* raw SQL, for a query that has no order */
+	int64 limit;          /* if positive, it replaces the query's limit and offset */
 	bool without_parameters; /* every value as a literal, as for COPY or DECLARE */
 } GfAdditions;
 
@@ -89,7 +89,7 @@ typedef struct GfStatement
 
 /* For the GfSource members of these names. */
 extern GfSupport gf_render_judge(const GfDialect *dialect, const GfExpr *condition,
-								 const char **reason);
+                                 const char **reason);
 extern bool gf_render_can_look_up(const GfDialect *dialect, List *columns);
 extern bool gf_render_accepts(const GfDialect *dialect, const GfQuery *query);
 
@@ -101,7 +101,7 @@ extern bool gf_render_accepts(const GfDialect *dialect, const GfQuery *query);
  * as a decimal, and a boolean as 0 or 1. Text may always come as a binary string of UTF-8.
  */
 extern GfStatement gf_render(const GfDialect *dialect, const GfQuery *query,
-							 const GfAdditions *additions);
+                             const GfAdditions *additions);
 
 /* The column that an output is, or is the minimum or maximum of; else NULL. */
 extern GfColumn *gf_render_origin(const GfExpr *output);
