@@ -234,6 +234,16 @@ def test_pyiceberg_works_through_the_rest_service(new_schema, backend):
     assert (error["code"], error["type"]) == (409, "CommitFailedException")
 
 
+def test_dropped_partition_field_is_left_out(new_schema):
+    schema = new_schema("iceberg jdbc file")
+    by_id = {"strategy": "identity", "fieldName": ["id"]}
+    schema.create("t", ID, partitioning=[by_id], properties={"format-version": "1"})
+    table = iceberg_service(schema).load_table((schema.name, "t"))
+    table.update_spec().remove_field("id").commit()
+    assert [str(field.transform) for field in table.spec().fields] == ["void"]
+    assert schema.load("t")["partitioning"] == []
+
+
 def test_token_is_vended_on_request_for_one_table(new_schema):
     sts = {"credential-providers": "s3-token", "s3-token-service-endpoint": setting("S3_ENDPOINT")}
     schema = new_schema("iceberg jdbc s3", sts | {"s3-role-arn": "arn:aws:iam::1:role/reader"})

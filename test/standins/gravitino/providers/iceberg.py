@@ -49,7 +49,11 @@ def described(name: str, metadata: Json) -> Json:
         comment=stored.get("comment"),
         properties=properties,
         distribution=NO_DISTRIBUTION | {"strategy": stored.get(DISTRIBUTION_MODE, "none")},
-        partitioning=[iceberg_types.from_partition_field(field, names) for field in spec["fields"]],
+        partitioning=[
+            iceberg_types.from_partition_field(field, names)
+            for field in spec["fields"]
+            if field["transform"] != "void"
+        ],
         sortOrders=[iceberg_types.from_sort_field(field, names) for field in order["fields"]],
     )
 
