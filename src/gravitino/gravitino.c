@@ -9,6 +9,7 @@
 #include "gravitino/login.h"
 #include "gravitino/override.h"
 #include "gravitino/rest.h"
+#include "source/lake.h"
 
 static const char *const zero_dates_choices[] = {"error", "null", NULL};
 
@@ -32,7 +33,7 @@ static const GfOptionDef options[] = {
 	{"webhdfs_uri", GF_ON_SERVER, GF_OPTION_URL},
 	{"allowed_local_paths", GF_ON_SERVER, GF_OPTION_TEXT, .superuser_only = true},
 	{"snapshot_id", GF_ON_TABLE, GF_OPTION_INTEGER},
-	{"as_of", GF_ON_TABLE, GF_OPTION_TEXT},
+	{"as_of", GF_ON_TABLE, GF_OPTION_TEXT, .check = gf_check_as_of},
 	{NULL},
 };
 

@@ -39,9 +39,15 @@ gf_as_of_unix_ms(const char *text)
 	return microseconds / 1000;
 }
 
+void
+gf_check_as_of(const char *name, const char *value)
+{
+	gf_as_of_unix_ms(value);
+}
+
 /* Only SET may raise. A bad value from a configuration file is an error where it is used. */
 static bool
-check_as_of(char **value, void **extra, GucSource source)
+check_setting(char **value, void **extra, GucSource source)
 {
 	if ((*value)[0] != '\0' && source >= PGC_S_TEST && IsTransactionState())
 		gf_as_of_unix_ms(*value);
@@ -54,7 +60,7 @@ gf_lake_init(void)
 	DefineCustomStringVariable("gravflink.as_of",
 	                           "Reads Iceberg and Paimon tables as they were at this time.",
 	                           "An empty string means the present.", &gf_as_of, "", PGC_USERSET, 0,
-	                           check_as_of, NULL, NULL);
+	                           check_setting, NULL, NULL);
 }
 
 static void *

@@ -25,6 +25,7 @@ extern void gf_lake_init(void);
 
 /* The instant that an as_of option or setting names. Raises if it names none. */
 extern int64 gf_as_of_unix_ms(const char *text);
+extern void gf_check_as_of(const char *name, const char *value); /* as GfOptionDef.check */
 
 /* In gravflink_lake, and found there by name. */
 extern void gf_lake_open_table(GfTable *table, const GfCatalogTable *named);

@@ -1,6 +1,8 @@
 """An Iceberg namespace that PyIceberg writes and Gravitino shows. It needs no JVM."""
 
-from collections.abc import Callable, Mapping
+import contextlib
+import shutil
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
@@ -102,6 +104,18 @@ class Lake:
         if not db.rows("SELECT FROM pg_foreign_server WHERE srvname = 'lake'"):
             self.metalake.create_server(db, **server_options)
         db.import_schema(f"{self.catalog}.{NAMESPACE}", "lake", into)
+
+
+@contextlib.contextmanager
+def temporary_lake() -> Iterator[Lake]:
+    """A lake in a folder and a metalake of its own, for use outside pytest."""
+    folder = Path(setting("WAREHOUSE").removeprefix("file://")) / unique_name("w")
+    folder.mkdir()
+    try:
+        with Metalake() as metalake, Lake(metalake, folder) as lake:
+            yield lake
+    finally:
+        shutil.rmtree(folder)
 
 
 def copy_locally(db: Session, foreign: str, local: str, data: pa.Table) -> None:
