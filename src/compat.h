@@ -25,8 +25,13 @@
 
 #if PG_VERSION_NUM >= 170000
 #define gf_set_custom_restrictinfo(path, clauses) ((path)->custom_restrictinfo = (clauses))
+#define gf_dshash_parameters(key_size, entry_size, tranche)                                        \
+	((dshash_parameters) {key_size, entry_size, dshash_memcmp, dshash_memhash, dshash_memcpy,      \
+	                      tranche})
 #else
 #define gf_set_custom_restrictinfo(path, clauses) ((void) 0)
+#define gf_dshash_parameters(key_size, entry_size, tranche)                                        \
+	((dshash_parameters) {key_size, entry_size, dshash_memcmp, dshash_memhash, tranche})
 #define CreateWaitEventSet(owner, count) CreateWaitEventSet(CurrentMemoryContext, count)
 #endif
 

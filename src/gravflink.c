@@ -10,6 +10,7 @@
 #include "fdw/lookup.h"
 #include "fdw/plan.h"
 #include "gravitino/gravitino.h"
+#include "shared/cached_scan.h"
 #include "source/lake.h"
 #include "source/wrapper.h"
 #include "ytsaurus/ytsaurus.h"
@@ -38,6 +39,7 @@ _PG_init(void)
 	define_switch("gravflink.log_requests", "Logs each request to a remote.", &gf_log_requests,
 	              false, 0);
 	gf_lake_init();
+	gf_lookup_cache_init();
 	MarkGUCPrefixReserved("gravflink");
 
 	gf_estimates_init();

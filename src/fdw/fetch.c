@@ -6,6 +6,7 @@
 #include "utils/memutils.h"
 
 #include "fdw/fetch.h"
+#include "shared/cached_scan.h"
 
 static void
 describe_fetch(void *argument)
@@ -36,6 +37,7 @@ enter_source(GfFetch *fetch, SourceCall *call)
 	*call = (SourceCall){{error_context_stack, describe_fetch, fetch}, gf_usage};
 	error_context_stack = &call->context;
 	fetch->scan->decoding = -1;
+	gf_charge_begin(fetch->counters);
 }
 
 static inline void
@@ -43,6 +45,7 @@ leave_source(GfFetch *fetch, const SourceCall *call)
 {
 	error_context_stack = call->context.previous;
 	gf_usage_add_since(&fetch->usage, &call->before);
+	gf_charge_end();
 }
 
 static GfFetchTarget
@@ -76,7 +79,8 @@ gf_fetch_open(const GfQuery *query, GfView view, TupleTableSlot *slot, bool by_a
 	/* Attributes that are not fetched stay NULL. */
 	ExecStoreAllNullTuple(slot);
 
-	fetch->scan = fetch->table->source->open_scan(query, view);
+	fetch->scan = gf_open_scan_with_cache(query, view);
+	fetch->counters = gf_counters(fetch->table);
 	fetch->pass_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gravflink pass", ALLOCSET_DEFAULT_SIZES);
 	return fetch;
@@ -135,6 +139,7 @@ store_row(GfFetch *fetch)
 	}
 	ExecStoreVirtualTuple(slot);
 	fetch->rows++;
+	fetch->counters->rows_read++;
 }
 
 bool

@@ -8,6 +8,7 @@
 #include "executor/tuptable.h"
 
 #include "fdw/coerce.h"
+#include "shared/counters.h"
 #include "source/source.h"
 
 /* Where one of the query's outputs goes. */
@@ -33,6 +34,7 @@ typedef struct GfFetch
 
 	GfUsage usage;
 	int64 rows;
+	GfCounters *counters;
 } GfFetch;
 
 /*

@@ -20,6 +20,7 @@
 
 #include "fdw/lookup.h"
 #include "fdw/plan.h"
+#include "shared/cached_scan.h"
 #include "source/option.h"
 #include "source/value.h"
 
@@ -43,6 +44,7 @@ typedef struct Candidate
 	List *inner_keys;   /* of Var */
 	List *columns;      /* of GfColumn */
 	List *output_forms; /* see collect_output_forms() */
+	bool cached;
 	GfLookupSettings settings;
 } Candidate;
 
@@ -273,7 +275,8 @@ count_batches(const GfLookupSettings *settings, double rows, double distinct)
 static Path *
 inner_path(PlannerInfo *root, const Candidate *candidate, double rows, Cost run_cost)
 {
-	GfPathPlan *plan = gf_path_plan(gf_rel_plan(candidate->inner));
+	GfPathPlan *plan = gf_path_plan(candidate->cached ? gf_rel_plan_for_cache(candidate->inner)
+	                                                  : gf_rel_plan(candidate->inner));
 	ListCell *cell;
 
 	foreach (cell, candidate->columns)
@@ -310,7 +313,7 @@ add_lookup_path(PlannerInfo *root, const Candidate *shared, Path *outer, List *p
 	CustomPath *path = makeNode(CustomPath);
 
 	/* A scan that spills loses the outer order. It is also no gain while the estimates hold. */
-	settings->budget = pathkeys != NIL
+	settings->budget = pathkeys != NIL || candidate->cached
 	                       ? get_float8_infinity()
 	                       : Max(SCAN_SHARE_BEFORE_SWITCH * gf_run_cost(root, plan), lookups);
 
@@ -323,6 +326,11 @@ add_lookup_path(PlannerInfo *root, const Candidate *shared, Path *outer, List *p
 	path->path.total_cost =
 		(outer->total_cost + lookups + local_cost(root, candidate, outer->rows, found)) *
 		(pathkeys != NIL ? ORDER_SURCHARGE : 1);
+	if (candidate->cached)
+	{
+		path->path.startup_cost = outer->startup_cost;
+		path->path.total_cost = outer->total_cost;
+	}
 	gf_set_disabled_nodes(&path->path, gf_disabled_nodes(outer));
 
 	/* Without these, a condition such as current_user = 'x' would be lost. */
@@ -386,6 +394,8 @@ consider_lookup_join(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, Rel
 	    collect_output_forms((Node *) join->reltarget->exprs, &search))
 		return;
 	candidate.output_forms = search.forms;
+	candidate.cached = gf_prefers_lookup_cache(inner) &&
+	                   gf_cache_serves(gf_rel_plan(inner)->table, candidate.columns);
 	price_lookups(root, &candidate);
 
 	/* "remote.id IN (SELECT ...)" is an inner join to the subquery's distinct rows. */

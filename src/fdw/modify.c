@@ -29,6 +29,7 @@ typedef struct Modify
 {
 	GfWriteRequest request;
 	GfWriter *writer;
+	GfCounters *counters;
 	GfCoercion **outward; /* by attnum - 1 */
 	GfCoercion **inward;
 	GfRow old;
@@ -59,6 +60,7 @@ gf_begin_write(const GfTable *table)
 		        errmsg("cannot write to foreign table \"%s\"", table->name),
 		        errdetail("Its option \"updatable\" is false."));
 	gf_transaction_begin_write(table);
+	gf_count_begin_write(table);
 }
 
 /* PostgreSQL adds the old row by itself for an UPDATE, and for a DELETE with row triggers. */
@@ -187,6 +189,7 @@ open_writer(Modify *modify, ResultRelInfo *result, EState *estate)
 		AllocSetContextCreate(CurrentMemoryContext, "gravflink row", ALLOCSET_DEFAULT_SIZES);
 
 	request->view = gf_view_acquire(GetCurrentCommandId(true));
+	modify->counters = gf_counters(table);
 	modify->writer = table->source->open_writer(request);
 }
 
@@ -363,7 +366,10 @@ write_row(Modify *modify, EState *estate, ResultRelInfo *result, TupleTableSlot 
 		ExecPartitionCheck(result, slot, estate, true);
 	if (command != GF_DELETE)
 		take_new_row(modify, slot);
-	return modify->writer->methods->write(modify->writer, modify->old, modify->row);
+	if (!modify->writer->methods->write(modify->writer, modify->old, modify->row))
+		return false;
+	gf_count_written(modify->counters, 1, command != GF_DELETE ? &modify->row : NULL);
+	return true;
 }
 
 static TupleTableSlot *
@@ -389,10 +395,12 @@ gf_exec_foreign_write(EState *estate, ResultRelInfo *result, TupleTableSlot *slo
 
 	MemoryContextReset(modify->row_context);
 	error_context_stack = &writing;
+	gf_charge_begin(modify->counters);
 	if (!write_row(modify, estate, result, slot, plan_slot))
 		slot = NULL;
 	else if (modify->request.returning)
 		slot = stored_row(modify);
+	gf_charge_end();
 	error_context_stack = writing.previous;
 	MemoryContextSwitchTo(caller);
 	return slot;
@@ -407,7 +415,9 @@ gf_end_foreign_modify(EState *estate, ResultRelInfo *result)
 	if (modify == NULL || modify->writer == NULL)
 		return;
 	error_context_stack = &writing;
+	gf_charge_begin(modify->counters);
 	modify->writer->methods->finish(modify->writer);
+	gf_charge_end();
 	error_context_stack = writing.previous;
 }
 

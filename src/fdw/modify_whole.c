@@ -14,6 +14,7 @@
 #include "fdw/modify.h"
 #include "fdw/plan.h"
 #include "fdw/scan.h"
+#include "source/option.h"
 
 /* The scan that feeds one of the statement's tables, if nothing stands between them. */
 static ForeignScan *
@@ -41,8 +42,9 @@ add_assignments(PlannerInfo *root, const RelOptInfo *rel, GfQuery *query)
 	ListCell *entry;
 	ListCell *attnum;
 
-	/* A partition's bounds, and SET (a, b) = (SELECT ...), need each row here. */
-	if (get_rel_relispartition(table->relid) || root->multiexpr_params != NIL)
+	/* A partition's bounds, SET (a, b) = (SELECT ...) and tracking need each row here. */
+	if (get_rel_relispartition(table->relid) || root->multiexpr_params != NIL ||
+	    gf_option(table->options, "trackable_field") != NULL)
 		return false;
 
 	get_translated_update_targetlist(root, rel->relid, &entries, &attnums);
@@ -105,11 +107,15 @@ gf_iterate_direct_modify(ForeignScanState *node)
 
 	if (!state->begun)
 	{
+		GfCounters *counters = gf_counters(gf_query_table(state->query));
 		int64 rows;
 
 		state->begun = true;
 		gf_scan_bind(node);
+		gf_charge_begin(counters);
 		rows = gf_query_table(state->query)->source->change(state->query, state->view);
+		gf_charge_end();
+		gf_count_written(counters, rows, NULL);
 
 		if (boolVal(list_nth(((ForeignScan *) node->ss.ps.plan)->fdw_private, GF_PRIVATE_SETS_TAG)))
 			estate->es_processed += rows;

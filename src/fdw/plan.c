@@ -144,7 +144,9 @@ ForeignPath *
 gf_table_path(PlannerInfo *root, RelOptInfo *rel, GfPathPlan *plan, double rows, Cost run_cost,
               List *pathkeys)
 {
-	Cost startup = plan->rel->table->source->costs.request;
+	bool passes_cache = plan->query.lookup_by == NIL && gf_prefers_lookup_cache(rel);
+	Cost startup = plan->rel->table->source->costs.request +
+	               (passes_cache ? gf_cost_of_passing_cache(root) : 0);
 	ForeignPath *path =
 		create_foreignscan_path(root, rel, NULL, rows, 0, startup, startup + run_cost, pathkeys,
 		                        rel->lateral_relids, NULL, NIL, list_make1(plan));

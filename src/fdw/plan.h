@@ -80,6 +80,17 @@ extern List *gf_scan_tlist(List *exprs);
 /* Sets fdw_exprs and fdw_private. "reasons" is a List of String. */
 extern void gf_store_query(ForeignScan *scan, const GfQuery *query, List *params, List *reasons);
 
+/* lookup_cache.c */
+
+/* Whether a relation of ours is a joined table with a lookup cache. */
+extern bool gf_prefers_lookup_cache(const RelOptInfo *rel);
+
+/* What to add to the cost of any other way to read such a table. */
+extern Cost gf_cost_of_passing_cache(const PlannerInfo *root);
+
+/* A copy of a table's plan in which every condition is checked locally. */
+extern GfRelPlan *gf_rel_plan_for_cache(const RelOptInfo *rel);
+
 /* estimate.c */
 
 /* The remote's figure or ANALYZE's. A table of unknown size counts as large. */

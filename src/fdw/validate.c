@@ -14,6 +14,7 @@
 #include "utils/varlena.h"
 
 #include "fdw/validate.h"
+#include "source/option_cache.h"
 
 PG_FUNCTION_INFO_V1(gf_fdw_validator);
 
@@ -47,7 +48,7 @@ first_kind(int objects)
 static List *
 definitions_for(const GfWrapper *wrapper, int object)
 {
-	const GfOptionDef *const tables[] = {wrapper->options, gf_common_options};
+	const GfOptionDef *const tables[] = {wrapper->options, gf_common_options, gf_cache_options};
 	List *definitions = NIL;
 
 	for (size_t i = 0; i < lengthof(tables); i++)
@@ -155,6 +156,7 @@ gf_validate_options(const GfWrapper *wrapper, List *options, int object)
 		check_spelt_once(options, canonical, i);
 	}
 	check_required(wrapper, canonical, object);
+	gf_cache_options_validate(canonical);
 	if (wrapper->validate != NULL)
 		wrapper->validate(canonical, object);
 	error_context_stack = hiding.previous;

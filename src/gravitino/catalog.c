@@ -9,8 +9,6 @@
 #include "utils/formatting.h"
 #include "utils/timestamp.h"
 
-#include "gravitino/json.h"
-
 #include "database/database.h"
 #include "gravitino/catalog.h"
 #include "gravitino/login.h"
@@ -104,7 +102,7 @@ static json_t *
 shown_properties(json_t *description)
 {
 	json_t *given = gf_properties_from_json(json_object_get(description, "properties"));
-	json_t *shown = gf_json_own(json_pack("{}"));
+	json_t *shown = gf_json_own(gf_json_object());
 	const char *key;
 	json_t *value;
 
@@ -158,9 +156,9 @@ empty_catalog(const CatalogRequest *request, json_t *description)
 
 	catalog->name = pstrdup(request->name);
 	catalog->provider = provider != NULL ? asc_tolower(provider, strlen(provider)) : "";
-	catalog->properties = gf_json_own(json_pack("{}"));
-	catalog->engine = gf_json_own(json_pack("{}"));
-	catalog->trusted = gf_json_own(json_pack("{}"));
+	catalog->properties = gf_json_own(gf_json_object());
+	catalog->engine = gf_json_own(gf_json_object());
+	catalog->trusted = gf_json_own(gf_json_object());
 	catalog->authorization = gf_login_headers(request->server);
 	if (!gf_provider_has_mapping(catalog->provider))
 		refuse_provider(catalog);

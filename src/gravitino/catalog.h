@@ -4,7 +4,6 @@
 #ifndef GF_GRAVITINO_CATALOG_H
 #define GF_GRAVITINO_CATALOG_H
 
-#include "gravitino/json.h"
 #include "source/catalog.h"
 
 /* Cached for metadata_ttl, or until its credentials near their end. */

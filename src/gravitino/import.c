@@ -123,7 +123,7 @@ drop_untyped_columns(GfImportTable *table)
 		if (OidIsValid(column->type))
 			continue;
 		ereport(WARNING, errcode(ERRCODE_FDW_INVALID_DATA_TYPE),
-		        errmsg("skipping column \"%s\" of table \"%s\"", column->name, table->name),
+		        errmsg("skipped column \"%s\" of table \"%s\"", column->name, table->name),
 		        errdetail("Its type %s has no counterpart in PostgreSQL.",
 		                  remote_type_name(table, column->name)));
 		table->columns = foreach_delete_current(table->columns, cell);

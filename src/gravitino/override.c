@@ -20,7 +20,7 @@
 json_t *
 gf_properties_from_json(json_t *object)
 {
-	json_t *properties = gf_json_own(json_pack("{}"));
+	json_t *properties = gf_json_own(gf_json_object());
 	const char *key;
 	json_t *value;
 

@@ -188,7 +188,7 @@ json_t *
 gf_properties_to_engine(const char *provider, json_t *properties)
 {
 	int family = require_provider(provider)->family;
-	json_t *engine = gf_json_own(json_pack("{}"));
+	json_t *engine = gf_json_own(gf_json_object());
 	const char *key;
 	json_t *value;
 
@@ -235,7 +235,7 @@ json_t *
 gf_properties_to_gravitino(const char *provider, json_t *engine)
 {
 	const Provider *known = require_provider(provider);
-	json_t *properties = gf_json_own(json_pack("{}"));
+	json_t *properties = gf_json_own(gf_json_object());
 	const char *key;
 	json_t *value;
 

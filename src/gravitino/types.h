@@ -4,7 +4,7 @@
 #ifndef GF_GRAVITINO_TYPES_H
 #define GF_GRAVITINO_TYPES_H
 
-#include "gravitino/json.h"
+#include "format/json.h"
 
 /* The nearest type that holds every value, or InvalidOid for one that only the source knows. */
 extern Oid gf_type_from_gravitino(const json_t *type, int32 *typmod);

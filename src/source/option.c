@@ -9,7 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 
-#include "source/option.h"
+#include "source/option_cache.h"
 
 #define LONGEST_DURATION_DAYS 36500
 
@@ -62,6 +62,8 @@ gf_option_find(const GfOptionDef *own, const char *spelling)
 	const char *name = fold(spelling);
 	const GfOptionDef *definition = find_in(own, name);
 
+	if (definition == NULL)
+		definition = find_in(gf_cache_options, name);
 	return definition ? definition : find_in(gf_common_options, name);
 }
 
