@@ -7,8 +7,8 @@
 
 #include "format/arrow/file.h"
 
-static void
-read_range(GfArrowReader *reader, int64 offset, int64 length, char *buffer)
+void
+gf_arrow_reader_read(GfArrowReader *reader, int64 offset, int64 length, void *buffer)
 {
 	int64 before_tail = Min(length, Max(0, reader->tail_offset - offset));
 
@@ -16,8 +16,8 @@ read_range(GfArrowReader *reader, int64 offset, int64 length, char *buffer)
 	if (before_tail > 0)
 		gf_file_read(reader->reader.file, offset, before_tail, buffer);
 	if (before_tail < length)
-		memcpy(buffer + before_tail, reader->tail + (offset + before_tail - reader->tail_offset),
-		       length - before_tail);
+		memcpy((char *) buffer + before_tail,
+		       reader->tail + (offset + before_tail - reader->tail_offset), length - before_tail);
 }
 
 /* Runs below C++ frames, through which no error may jump. */
@@ -32,7 +32,7 @@ read_for_shim(void *argument, int64_t offset, int64_t length, void *buffer)
 
 	PG_TRY();
 	{
-		read_range(reader, offset, length, buffer);
+		gf_arrow_reader_read(reader, offset, length, buffer);
 	}
 	PG_CATCH();
 	{

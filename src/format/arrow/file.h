@@ -38,6 +38,9 @@ typedef struct GfArrowStream
 /* Fills in a zeroed reader, but for its methods. */
 extern void gf_arrow_reader_open(GfArrowReader *reader, GfFile *file, bool orc);
 
+/* Reads a range that lies within the file. */
+extern void gf_arrow_reader_read(GfArrowReader *reader, int64 offset, int64 length, void *buffer);
+
 /* Raises the error of a call to the shim that returned false. */
 extern void gf_arrow_check(GfArrowReader *reader, bool succeeded);
 

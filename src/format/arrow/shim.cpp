@@ -375,7 +375,6 @@ struct GfArrowFile
 	std::unique_ptr<parquet::arrow::FileReader> parquet;
 #ifdef ARROW_ORC
 	std::unique_ptr<arrow::adapters::orc::ORCFileReader> orc;
-	std::vector<int> orc_type_ids; /* by column */
 #endif
 	Exported<ArrowSchema> schema;
 	std::vector<GfArrowGroup> groups;
@@ -503,8 +502,11 @@ open_orc(GfArrowFile &file, const std::shared_ptr<CallbackFile> &source)
 
 	for (const auto &field : schema->fields())
 	{
-		file.orc_type_ids.push_back(type_id);
-		type_id += count_orc_types(*field->type());
+		GfArrowColumn &column = file.columns.emplace_back();
+
+		column.first_leaf = type_id;
+		column.leaf_count = count_orc_types(*field->type());
+		type_id += column.leaf_count;
 	}
 	return schema;
 }
@@ -515,7 +517,7 @@ open_orc_batches(GfArrowFile &file, const int *columns, int count)
 	std::vector<int> type_ids(count);
 
 	for (int i = 0; i < count; i++)
-		type_ids[i] = file.orc_type_ids[columns[i]];
+		type_ids[i] = file.columns[columns[i]].first_leaf;
 	check(file.orc->Seek(file.orc->GetStripeInformation(file.group).first_row_id));
 	return checked(file.orc->NextStripeReader(file.batch_rows, type_ids));
 }
