@@ -39,12 +39,14 @@
 #define GF_EXPLAIN_FORMAT_H "commands/explain_format.h"
 #define GF_EXPLAIN_STATE_H "commands/explain_state.h"
 #define gf_collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#define gf_pathkey_descends(key) ((key)->pk_cmptype == COMPARE_GT)
 #define gf_disabled_nodes(path) ((path)->disabled_nodes)
 #define gf_set_disabled_nodes(path, count) ((path)->disabled_nodes = (count))
 #else
 #define GF_EXPLAIN_FORMAT_H "commands/explain.h"
 #define GF_EXPLAIN_STATE_H "commands/explain.h"
 #define gf_collation_is_c(collation) lc_collate_is_c(collation)
+#define gf_pathkey_descends(key) ((key)->pk_strategy == BTGreaterStrategyNumber)
 #define gf_disabled_nodes(path) 0
 #define gf_set_disabled_nodes(path, count) ((void) 0)
 #define vacuum_delay_point(is_analyze) vacuum_delay_point()
@@ -54,7 +56,20 @@
 #define create_foreignscan_path(root, rel, target, rows, disabled, startup, total, keys, outer,    \
                                 epq, clauses, private)                                             \
 	create_foreignscan_path(root, rel, target, rows, startup, total, keys, outer, epq, private)
+#define create_foreign_join_path(root, rel, target, rows, disabled, startup, total, keys, outer,   \
+                                 epq, clauses, private)                                            \
+	create_foreign_join_path(root, rel, target, rows, startup, total, keys, outer, epq, private)
+#define create_foreign_upper_path(root, rel, target, rows, disabled, startup, total, keys, epq,    \
+                                  clauses, private)                                                \
+	create_foreign_upper_path(root, rel, target, rows, startup, total, keys, epq, private)
 #elif PG_VERSION_NUM < 180000
+#define create_foreign_join_path(root, rel, target, rows, disabled, startup, total, keys, outer,   \
+                                 epq, clauses, private)                                            \
+	create_foreign_join_path(root, rel, target, rows, startup, total, keys, outer, epq, clauses,   \
+	                         private)
+#define create_foreign_upper_path(root, rel, target, rows, disabled, startup, total, keys, epq,    \
+                                  clauses, private)                                                \
+	create_foreign_upper_path(root, rel, target, rows, startup, total, keys, epq, clauses, private)
 #define create_foreignscan_path(root, rel, target, rows, disabled, startup, total, keys, outer,    \
                                 epq, clauses, private)                                             \
 	create_foreignscan_path(root, rel, target, rows, startup, total, keys, outer, epq, clauses,    \

@@ -4,6 +4,7 @@
 #include "postgres.h"
 
 #include "fdw/analyze.h"
+#include "fdw/delegate.h"
 #include "fdw/import.h"
 #include "fdw/modify.h"
 #include "fdw/plan.h"
@@ -16,6 +17,8 @@ static const FdwRoutine routine = {
 
 	.GetForeignRelSize = gf_get_foreign_rel_size,
 	.GetForeignPaths = gf_get_foreign_paths,
+	.GetForeignJoinPaths = gf_get_foreign_join_paths,
+	.GetForeignUpperPaths = gf_get_foreign_upper_paths,
 	.GetForeignPlan = gf_get_foreign_plan,
 
 	.BeginForeignScan = gf_begin_foreign_scan,

@@ -14,7 +14,7 @@
 #include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
 
-#include "fdw/plan.h"
+#include "fdw/delegate.h"
 #include "source/transaction.h"
 
 #include "compat.h"
@@ -31,6 +31,12 @@ gf_rel_plan(const RelOptInfo *rel)
 	               rel->fdwroutine->GetForeignPlan == gf_get_foreign_plan
 			   ? rel->fdw_private
 			   : NULL;
+}
+
+GfRelPlan *
+gf_copy_rel_plan(const GfRelPlan *plan)
+{
+	return memcpy(palloc(sizeof(GfRelPlan)), plan, sizeof(GfRelPlan));
 }
 
 GfTranslation
@@ -122,6 +128,8 @@ gf_get_foreign_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
 	GfRelPlan *plan = palloc0(sizeof(GfRelPlan));
 
+	plan->rel = rel;
+	plan->relids = rel->relids;
 	plan->table = gf_table_open(relid, rel->userid);
 	plan->params = query_level_params(root);
 	plan->query = *gf_query_of_table(plan->table, (int) rel->relid);
@@ -195,6 +203,7 @@ gf_get_foreign_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 
 	add_path(rel, (Path *) gf_table_path(root, rel, gf_path_plan(plan), rel->rows,
 	                                     gf_run_cost(root, plan), NIL));
+	gf_add_ordered_table_path(root, rel);
 	if (rel->consider_parallel && bms_is_empty(rel->lateral_relids))
 		add_parallel_path(root, rel);
 }
@@ -318,7 +327,7 @@ gf_get_foreign_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *
 		query.outputs = needed_columns(rel, path, scan->scan.plan.qual);
 	}
 	else
-		scan->fdw_scan_tlist = gf_scan_tlist(chosen->output_exprs);
+		scan->fdw_scan_tlist = gf_scan_tlist(plan->output_exprs);
 	if (query.rows_wanted == 0)
 		query.rows_wanted = rows_wanted(root, plan);
 

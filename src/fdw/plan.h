@@ -21,11 +21,19 @@ typedef struct GfLocalCondition
 /* RelOptInfo.fdw_private, of a table or of a join or grouping that the remote can do. */
 typedef struct GfRelPlan
 {
-	GfTable *table; /* the first */
-	GfQuery query;  /* without outputs. A table's GfRelation.id is its range table index */
-	List *exact;    /* of RestrictInfo, behind query.filters */
-	List *local;    /* of GfLocalCondition: the rest, those behind query.hints too */
-	List **params;  /* the query level's, for GfTranslation */
+	RelOptInfo *rel; /* whose scan runs the query */
+	Relids relids;   /* of its tables */
+	GfTable *table;  /* the first */
+	GfQuery query;   /* A table's GfRelation.id is its range table index */
+	List *exact;     /* of RestrictInfo, behind query.filters */
+	List *local;     /* of GfLocalCondition: the rest, those behind query.hints too */
+	List **params;   /* the query level's, for GfTranslation */
+
+	/*
+	 * Of Expr: what each of query.outputs stands for, in the scan of a join or a grouping. A
+	 * table's outputs are left empty: they are the columns that the plan turns out to need.
+	 */
+	List *output_exprs;
 
 	double rows_read; /* by the remote */
 	double rows_sent;
@@ -36,12 +44,6 @@ typedef struct GfPathPlan
 {
 	const GfRelPlan *rel;
 	GfQuery query;
-
-	/*
-	 * Of Expr: what each of query.outputs stands for, in the scan of a join or a grouping. A
-	 * table's outputs are left empty: they are the columns that the plan turns out to need.
-	 */
-	List *output_exprs;
 } GfPathPlan;
 
 /* The members of a ForeignScan's fdw_private. */
@@ -63,6 +65,8 @@ extern bool gf_is_foreign_path_async_capable(ForeignPath *path);
 
 /* The plan of a relation that is ours, or NULL. */
 extern GfRelPlan *gf_rel_plan(const RelOptInfo *rel);
+
+extern GfRelPlan *gf_copy_rel_plan(const GfRelPlan *plan);
 
 /* For expressions over the tables of a relation that is ours. */
 extern GfTranslation gf_translation(PlannerInfo *root, const RelOptInfo *rel);

@@ -10,6 +10,7 @@
 
 #include "fdw/plan.h"
 #include "fdw/scan.h"
+#include "source/recombine.h"
 #include "source/transaction.h"
 
 #include "compat.h"
@@ -34,7 +35,7 @@ check_still_exact(const GfQuery *query)
 	ListCell *cell;
 
 	if (!gf_query_only_filters(query))
-		exact = source->accepts != NULL && source->accepts(query);
+		exact = gf_source_accepts(query);
 	else
 		foreach (cell, query->filters)
 			exact &= source->judge(table, lfirst(cell), &reason) == GF_EXACT;

@@ -128,6 +128,7 @@ struct GfDialect
 	const char *output_alias; /* a name to which the position is added */
 	const char *key_alias;    /* likewise, for the computed keys of GROUP BY */
 	int joins;                /* a bit for each GfJoinKind */
+	bool joins_need_index;    /* without one, it compares each row with every other */
 	int groupable;            /* types */
 	int sortable;
 	bool distinct_aggregates;

@@ -71,6 +71,49 @@ write_conjunction(GfRenderer *renderer, const char *template, List *conditions)
 static const char *write_relation(GfRenderer *renderer, const GfRelation *relation,
                                   const char *name, List **existence_tests);
 
+static bool
+contains_table(const GfRelation *relation, int id)
+{
+	return relation->table
+			   ? relation->id == id
+			   : contains_table(relation->left, id) || contains_table(relation->right, id);
+}
+
+/* Whether the remote can find the rows that match a value of "other" through an index. */
+static bool
+can_probe(const GfRelation *join, const GfExpr *column, const GfExpr *other)
+{
+	ListCell *cell;
+
+	if (column->op != GF_OP_COLUMN || other->op != GF_OP_COLUMN ||
+	    contains_table(join->right, column->relation) ==
+	        contains_table(join->right, other->relation) ||
+	    (join->join != GF_JOIN_INNER && !contains_table(join->right, column->relation)) ||
+	    ((gf_type_set(column->type) & GF_STRINGS) &&
+	     !gf_same_collation(gf_sql_column(column), gf_sql_column(other))))
+		return false;
+	foreach (cell, column->column->table->indexes)
+		if (linitial(((GfIndex *) lfirst(cell))->columns) == column->column)
+			return true;
+	return false;
+}
+
+static bool
+has_indexed_equality(const GfRelation *join)
+{
+	ListCell *cell;
+
+	foreach (cell, join->on)
+	{
+		const GfExpr *test = lfirst(cell);
+
+		if (test->op == GF_OP_EQ && (can_probe(join, linitial(test->args), lsecond(test->args)) ||
+		                             can_probe(join, lsecond(test->args), linitial(test->args))))
+			return true;
+	}
+	return false;
+}
+
 static const char *
 write_join(GfRenderer *renderer, const GfRelation *join, List **existence_tests)
 {
@@ -86,7 +129,8 @@ write_join(GfRenderer *renderer, const GfRelation *join, List **existence_tests)
 	const char *parts[3];
 
 	check_stack_depth();
-	if (!(renderer->dialect->joins & (1 << join->join)))
+	if (!(renderer->dialect->joins & (1 << join->join)) ||
+	    (renderer->dialect->joins_need_index && !has_indexed_equality(join)))
 		return NULL;
 	parts[0] = write_relation(renderer, join->left, NULL, &left_tests);
 	parts[1] = write_relation(renderer, join->right, NULL, &on);

@@ -151,10 +151,11 @@ compare_with_value(GfRenderer *renderer, const GfExpr *expr, GfOp op)
 	return comparisons[op].below ? gf_unless_null(renderer, operand, exact) : exact;
 }
 
-static bool
-same_text(const char *first, const char *second)
+bool
+gf_same_collation(const GfSqlColumn *first, const GfSqlColumn *second)
 {
-	return first && second && strcmp(first, second) == 0;
+	return first->collation && second->collation &&
+	       strcmp(first->collation, second->collation) == 0;
 }
 
 /* Whether the remote can compare the two in their stored forms. */
@@ -167,7 +168,7 @@ stored_alike(const GfDialect *dialect, const GfExpr *left, const GfExpr *right)
 		gf_render_origin(right) ? gf_render_origin(right)->remote : &computed;
 
 	if (gf_type_set(left->type) & GF_STRINGS)
-		return same_text(first->collation, second->collation);
+		return gf_same_collation(first, second);
 	return first->tick == second->tick &&
 	       (first->is_unsigned == second->is_unsigned || !dialect->unsigned_literal);
 }

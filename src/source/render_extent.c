@@ -109,6 +109,8 @@ of_function(const GfExpr *expr)
 	switch (expr->op)
 	{
 		case GF_OP_DIVIDE:
+			if (gf_expr_is_constant(llast(expr->args)))
+				operand.digits = Max(operand.digits - gf_extent(llast(expr->args)).digits + 1, 1);
 			return gf_type_is_integer(expr->type) ? operand : unknown;
 		case GF_OP_FLOOR:
 		case GF_OP_CEILING:

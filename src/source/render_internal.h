@@ -134,6 +134,8 @@ extern bool gf_stores_unicode(const GfDialect *dialect, const GfSqlColumn *colum
 extern const char *gf_write_condition(GfRenderer *renderer, const GfExpr *expr, bool negated);
 extern const char *gf_write_null_test(GfRenderer *renderer, const GfExpr *expr, bool negated);
 
+extern bool gf_same_collation(const GfSqlColumn *first, const GfSqlColumn *second);
+
 /* Adds what keeps NULL from passing a comparison, in a dialect where it would. */
 extern const char *gf_unless_null(GfRenderer *renderer, const GfExpr *operand, const char *test);
 
