@@ -38,13 +38,14 @@ class Build:
         self.tools = tools
 
     def make_command(self, *arguments: str) -> Command:
-        # conda-forge's pg_config names its own compiler, and a warning that only gcc 14 knows.
+        # conda-forge's pg_config names its own compiler, and flags that older ones refuse.
         flags = run([self.pg_config, "--cflags"]).replace("-Wmissing-variable-declarations", "")
         variables = {
             "PG_CONFIG": self.pg_config,
             "CC": os.environ.get("CC", "gcc"),
             "CXX": os.environ.get("CXX", "g++"),
             "CFLAGS": flags,
+            "CXXFLAGS": "-O2 -Wall -fno-strict-aliasing -fwrapv",
             "WERROR": "-Werror",
             "ARROW_DIR": arrow_folder(self.tools),
         }
