@@ -1,0 +1,434 @@
+/*
+ * The Hive metastore's calls. Field numbers are those of hive_metastore.thrift.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "io/thrift/client.h"
+#include "lake/hive/metastore.h"
+#include "source/metadata.h"
+#include "source/option.h"
+
+#define DEFAULT_PORT "9083"
+#define PARTITIONS_PER_CALL 300 /* as Hive's own client */
+#define UNLOCK_TIMEOUT_MS 150   /* after an error, such as a cancel that must not be held up */
+
+enum
+{
+	RESULT_VALUE = 0,
+	EXCEPTION_MESSAGE = 1,
+	GET_TABLE_NO_SUCH_OBJECT = 2,
+
+	TABLE_STORAGE = 7,
+	TABLE_PARTITION_KEYS = 8,
+	TABLE_PARAMETERS = 9,
+	TABLE_TYPE = 12,
+
+	STORAGE_COLUMNS = 1,
+	STORAGE_LOCATION = 2,
+	STORAGE_INPUT_FORMAT = 3,
+	STORAGE_BUCKETS = 6,
+	STORAGE_SERDE = 7,
+	SERDE_CLASS = 2,
+	SERDE_PARAMETERS = 3,
+	COLUMN_NAME = 1,
+	COLUMN_TYPE = 2,
+	PARTITION_VALUES = 1,
+	PARTITION_STORAGE = 6,
+
+	REQUEST_COMPONENTS = 1,
+	REQUEST_USER = 3,
+	REQUEST_HOST = 4,
+	COMPONENT_TYPE = 1,
+	COMPONENT_LEVEL = 2,
+	COMPONENT_DATABASE = 3,
+	COMPONENT_TABLE = 4,
+	LOCK_ID = 1,
+	LOCK_STATE = 2
+};
+
+enum
+{
+	TYPE_EXCLUSIVE = 3,
+	LEVEL_TABLE = 2,
+	STATE_ACQUIRED = 1,
+	STATE_WAITING = 2
+};
+
+struct GfMetastore
+{
+	GfPeer peer;
+	GfThriftClient *client;
+	const char *uris;
+	const char *user;
+	const char *database;
+	const char *table;
+	const char *shown; /* the table, for messages */
+};
+
+static char *
+to_utf8(const char *text)
+{
+	return pstrdup(pg_server_to_any(text, (int) strlen(text), PG_UTF8));
+}
+
+GfMetastore *
+gf_metastore_open(const GfLake *lake, const char *uris)
+{
+	GfMetastore *metastore = palloc0(sizeof(GfMetastore));
+	const char *user = gf_option(lake->server->mapping, "user");
+
+	metastore->peer = lake->server->peer;
+	metastore->peer.name =
+		psprintf("the Hive metastore of catalog \"%s\"", lake->named->catalog_name);
+	metastore->client = gf_thrift_client(&metastore->peer);
+	metastore->uris = pstrdup(uris != NULL ? uris : "");
+	metastore->user =
+		to_utf8(user != NULL ? user : GetUserNameFromId(lake->server->user_id, false));
+	metastore->database = to_utf8(lake->named->schema);
+	metastore->table = to_utf8(lake->named->name);
+	metastore->shown = lake->name;
+	return metastore;
+}
+
+static const char *
+connect_to_uri(const GfMetastore *metastore, const char *uri)
+{
+	const char *scheme_end = strstr(uri, "://");
+	const char *start = scheme_end != NULL ? scheme_end + strlen("://") : uri;
+	char *host = pnstrdup(start, strcspn(start, "/"));
+	char *end = host[0] == '[' ? strchr(++host, ']') : NULL;
+	char *colon = strchr(end != NULL ? end : host, ':');
+
+	if (end != NULL)
+		*end = '\0';
+	if (colon != NULL)
+		*colon = '\0';
+	return gf_thrift_connect(metastore->client, host, colon != NULL ? colon + 1 : DEFAULT_PORT);
+}
+
+static GfThrift *
+one_argument(GfThrift *value)
+{
+	return gf_thrift_set(gf_thrift_struct(), 1, value);
+}
+
+static void
+connect_to_any(const GfMetastore *metastore)
+{
+	const char *failure = "The catalog gives no address";
+	char *rest;
+
+	for (char *uri = strtok_r(pstrdup(metastore->uris), ", \t\r\n", &rest);
+	     uri != NULL && failure != NULL; uri = strtok_r(NULL, ", \t\r\n", &rest))
+		failure = connect_to_uri(metastore, uri);
+	if (failure != NULL)
+		ereport(ERROR, errcode(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
+		        errmsg("could not connect to %s at %s", metastore->peer.name,
+		               gf_remote_text(metastore->uris, -1)),
+		        errdetail("%s.", failure),
+		        errhint("If its address differs from here, override it with the server's option "
+		                "catalog_properties."));
+
+	/* Without this, the metastore would act with its own rights. */
+	gf_thrift_call(metastore->client, "set_ugi",
+	               gf_thrift_set(one_argument(gf_thrift_string(metastore->user)), 2,
+	                             gf_thrift_list(GF_THRIFT_STRING, NIL)));
+}
+
+static GfThrift *
+try_call(const GfMetastore *metastore, const char *method, const GfThrift *arguments)
+{
+	if (!gf_thrift_is_connected(metastore->client))
+		connect_to_any(metastore);
+	return gf_thrift_call(metastore->client, method, arguments);
+}
+
+/* The message of the exception that a result holds, or NULL. */
+static const char *
+refusal_in(const GfThrift *result)
+{
+	const GfThrift *field = result->items != NIL ? linitial(result->items) : NULL;
+
+	if (field == NULL || field->id == RESULT_VALUE)
+		return NULL;
+	return gf_remote_text(gf_thrift_text(field, EXCEPTION_MESSAGE), -1);
+}
+
+/* A reply without its value must not pass for an empty list. */
+static GfThrift *
+require_value(const GfMetastore *metastore, const char *method, GfThrift *result, GfThriftType type)
+{
+	if (gf_thrift_field(result, RESULT_VALUE, type) == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_FDW_ERROR),
+			errmsg("%s refused %s for table %s", metastore->peer.name, method, metastore->shown),
+			errdetail("%s", refusal_in(result) ? refusal_in(result) : "Its reply has no value."));
+	return result;
+}
+
+static GfThrift *
+call_for_struct(const GfMetastore *metastore, const char *method, const GfThrift *arguments)
+{
+	GfThrift *result = try_call(metastore, method, arguments);
+
+	return gf_thrift_field(require_value(metastore, method, result, GF_THRIFT_STRUCT), RESULT_VALUE,
+	                       GF_THRIFT_STRUCT);
+}
+
+static List *
+call_for_list(const GfMetastore *metastore, const char *method, const GfThrift *arguments,
+              GfThriftType item_type)
+{
+	GfThrift *result = try_call(metastore, method, arguments);
+
+	return gf_thrift_items(require_value(metastore, method, result, GF_THRIFT_LIST), RESULT_VALUE,
+	                       item_type);
+}
+
+/* Most calls begin with the table's two names. */
+static GfThrift *
+table_arguments(const GfMetastore *metastore, GfThrift *third)
+{
+	GfThrift *arguments = gf_thrift_set(one_argument(gf_thrift_string(metastore->database)), 2,
+	                                    gf_thrift_string(metastore->table));
+
+	return third != NULL ? gf_thrift_set(arguments, 3, third) : arguments;
+}
+
+static List *
+read_columns(const GfThrift *parent, int id)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, gf_thrift_items(parent, id, GF_THRIFT_STRUCT))
+	{
+		GfHiveColumn *column = palloc(sizeof(GfHiveColumn));
+
+		*column = (GfHiveColumn){gf_thrift_text(lfirst(cell), COLUMN_NAME),
+		                         gf_thrift_text(lfirst(cell), COLUMN_TYPE)};
+		columns = lappend(columns, column);
+	}
+	return columns;
+}
+
+static GfHiveStorage
+read_storage(const GfThrift *descriptor)
+{
+	const GfThrift *serde = gf_thrift_field(descriptor, STORAGE_SERDE, GF_THRIFT_STRUCT);
+
+	return (GfHiveStorage){
+		.location = pstrdup(gf_thrift_text(descriptor, STORAGE_LOCATION)),
+		.input_format = pstrdup(gf_thrift_text(descriptor, STORAGE_INPUT_FORMAT)),
+		.serde = pstrdup(gf_thrift_text(serde, SERDE_CLASS)),
+		.serde_parameters = gf_thrift_pairs(serde, SERDE_PARAMETERS),
+		.buckets = (int) gf_thrift_number(descriptor, STORAGE_BUCKETS, GF_THRIFT_I32)};
+}
+
+static List *
+read_strings(List *items)
+{
+	List *strings = NIL;
+	ListCell *cell;
+
+	foreach (cell, items)
+		strings = lappend(strings, pstrdup(((GfThrift *) lfirst(cell))->text));
+	return strings;
+}
+
+GfHiveTable *
+gf_metastore_table(GfMetastore *metastore)
+{
+	GfThrift *result = try_call(metastore, "get_table", table_arguments(metastore, NULL));
+	GfHiveTable *table = palloc0(sizeof(GfHiveTable));
+	const GfThrift *descriptor;
+
+	if (gf_thrift_field(result, GET_TABLE_NO_SUCH_OBJECT, GF_THRIFT_STRUCT) != NULL)
+	{
+		gf_metadata_forget();
+		ereport(ERROR, errcode(ERRCODE_FDW_TABLE_NOT_FOUND),
+		        errmsg("table %s is not in %s", metastore->shown, metastore->peer.name),
+		        errhint("If it was dropped or renamed, import its schema again."));
+	}
+	require_value(metastore, "get_table", result, GF_THRIFT_STRUCT);
+
+	table->whole = gf_thrift_field(result, RESULT_VALUE, GF_THRIFT_STRUCT);
+	descriptor = gf_thrift_field(table->whole, TABLE_STORAGE, GF_THRIFT_STRUCT);
+	table->type = gf_thrift_text(table->whole, TABLE_TYPE);
+	table->columns = read_columns(descriptor, STORAGE_COLUMNS);
+	table->partition_keys = read_columns(table->whole, TABLE_PARTITION_KEYS);
+	table->parameters = gf_thrift_pairs(table->whole, TABLE_PARAMETERS);
+	table->storage = read_storage(descriptor);
+	return table;
+}
+
+List *
+gf_metastore_partition_names(GfMetastore *metastore)
+{
+	GfThrift *no_limit = gf_thrift_integer(GF_THRIFT_I16, -1);
+
+	return read_strings(call_for_list(metastore, "get_partition_names",
+	                                  table_arguments(metastore, no_limit), GF_THRIFT_STRING));
+}
+
+static List *
+fetch_partitions(const GfMetastore *metastore, List *names, int first)
+{
+	GfThrift *wanted = gf_thrift_list(GF_THRIFT_STRING, NIL);
+
+	for (int i = first; i < Min(first + PARTITIONS_PER_CALL, list_length(names)); i++)
+		wanted->items = lappend(wanted->items, gf_thrift_string(list_nth(names, i)));
+	return call_for_list(metastore, "get_partitions_by_names", table_arguments(metastore, wanted),
+	                     GF_THRIFT_STRUCT);
+}
+
+List *
+gf_metastore_partitions(GfMetastore *metastore, List *names)
+{
+	/* Each partition comes with all of the table's columns, which we do not keep. */
+	MemoryContext replies =
+		AllocSetContextCreate(CurrentMemoryContext, "metastore replies", ALLOCSET_DEFAULT_SIZES);
+	List *partitions = NIL;
+
+	for (int first = 0; first < list_length(names); first += PARTITIONS_PER_CALL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(replies);
+		List *fetched = fetch_partitions(metastore, names, first);
+		ListCell *cell;
+
+		MemoryContextSwitchTo(caller);
+		foreach (cell, fetched)
+		{
+			GfHivePartition *partition = palloc(sizeof(GfHivePartition));
+
+			partition->values =
+				read_strings(gf_thrift_items(lfirst(cell), PARTITION_VALUES, GF_THRIFT_STRING));
+			partition->storage =
+				read_storage(gf_thrift_field(lfirst(cell), PARTITION_STORAGE, GF_THRIFT_STRUCT));
+			partitions = lappend(partitions, partition);
+		}
+		MemoryContextReset(replies);
+	}
+	MemoryContextDelete(replies);
+	return partitions;
+}
+
+const char *
+gf_metastore_set_parameters(GfMetastore *metastore, const GfHiveTable *table, List *parameters)
+{
+	/* Otherwise the metastore lists all of the table's files, to count them. */
+	GfThrift *environment =
+		one_argument(gf_thrift_map(gf_option_add(NIL, "DO_NOT_UPDATE_STATS", "true")));
+	List *merged = list_copy(parameters);
+	ListCell *cell;
+
+	foreach (cell, table->parameters)
+		if (gf_option(parameters, lfirst_node(DefElem, cell)->defname) == NULL)
+			merged = lappend(merged, lfirst(cell));
+	gf_thrift_set(table->whole, TABLE_PARAMETERS, gf_thrift_map(merged));
+	return refusal_in(
+		try_call(metastore, "alter_table_with_environment_context",
+		         gf_thrift_set(table_arguments(metastore, table->whole), 4, environment)));
+}
+
+static GfThrift *
+request_lock(const GfMetastore *metastore)
+{
+	GfThrift *component = gf_thrift_struct();
+	GfThrift *request = gf_thrift_struct();
+
+	gf_thrift_set(component, COMPONENT_TYPE, gf_thrift_integer(GF_THRIFT_I32, TYPE_EXCLUSIVE));
+	gf_thrift_set(component, COMPONENT_LEVEL, gf_thrift_integer(GF_THRIFT_I32, LEVEL_TABLE));
+	gf_thrift_set(component, COMPONENT_DATABASE, gf_thrift_string(metastore->database));
+	gf_thrift_set(component, COMPONENT_TABLE, gf_thrift_string(metastore->table));
+	gf_thrift_set(request, REQUEST_COMPONENTS,
+	              gf_thrift_list(GF_THRIFT_STRUCT, list_make1(component)));
+	gf_thrift_set(request, REQUEST_USER, gf_thrift_string(metastore->user));
+	gf_thrift_set(request, REQUEST_HOST, gf_thrift_string("gravflink"));
+	return call_for_struct(metastore, "lock", one_argument(request));
+}
+
+static GfThrift *
+lock_arguments(const GfThrift *lock)
+{
+	int64 id = gf_thrift_number(lock, LOCK_ID, GF_THRIFT_I64);
+
+	return one_argument(one_argument(gf_thrift_integer(GF_THRIFT_I64, id)));
+}
+
+static void
+await_lock(const GfMetastore *metastore, const GfThrift *lock)
+{
+	TimestampTz deadline = gf_deadline(metastore->peer.request_timeout);
+	int64 state = gf_thrift_number(lock, LOCK_STATE, GF_THRIFT_I32);
+
+	/* Locks are granted in turn, so a long pause here would hold up all who wait behind us. */
+	for (int attempt = 0; state == STATE_WAITING && GetCurrentTimestamp() < deadline; attempt++)
+	{
+		gf_back_off(Min(attempt, 2));
+		state = gf_thrift_number(call_for_struct(metastore, "check_lock", lock_arguments(lock)),
+		                         LOCK_STATE, GF_THRIFT_I32);
+	}
+	if (state != STATE_ACQUIRED)
+		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+		        errmsg("could not lock table %s in %s", metastore->shown, metastore->peer.name),
+		        errhint("Another writer holds the lock. SHOW LOCKS in Hive says which."));
+}
+
+/* The work is done or has failed by now, and that outcome is the one to report. */
+static void
+unlock_quietly(GfMetastore *metastore, const GfThrift *lock, bool hurried)
+{
+	MemoryContext context = CurrentMemoryContext;
+	GfPeer patient = metastore->peer;
+	uint32 holdoff = InterruptHoldoffCount;
+
+	metastore->peer.connect_timeout = metastore->peer.request_timeout =
+		hurried ? UNLOCK_TIMEOUT_MS : 30 * UNLOCK_TIMEOUT_MS;
+	PG_TRY();
+	{
+		HOLD_INTERRUPTS();
+		try_call(metastore, "unlock", lock_arguments(lock));
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		FlushErrorState();
+		ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
+		        errmsg("table %s may stay locked in %s for a few minutes", metastore->shown,
+		               metastore->peer.name));
+	}
+	PG_END_TRY();
+	InterruptHoldoffCount = holdoff;
+	metastore->peer = patient;
+}
+
+void
+gf_metastore_locked(GfMetastore *metastore, void (*work)(void *), void *argument)
+{
+	MemoryContext context = CurrentMemoryContext;
+	const GfThrift *lock = request_lock(metastore);
+	ErrorData *volatile failure = NULL;
+
+	PG_TRY();
+	{
+		await_lock(metastore, lock);
+		work(argument);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		failure = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+
+	unlock_quietly(metastore, lock, failure != NULL);
+	if (failure != NULL)
+		ReThrowError(failure);
+}

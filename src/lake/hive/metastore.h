@@ -1,0 +1,72 @@
+/*
+ * The Hive metastore, versions 2 and 3, for Hive's own tables and for the table formats that keep
+ * their pointers or locks there. What it returns is UTF-8, in the current memory context.
+ */
+#ifndef GF_LAKE_HIVE_METASTORE_H
+#define GF_LAKE_HIVE_METASTORE_H
+
+#include "io/thrift/thrift.h"
+#include "lake/table_format.h"
+
+/* A connection, made when it is needed, for one table. */
+typedef struct GfMetastore GfMetastore;
+
+typedef struct GfHiveColumn
+{
+	const char *name;
+	const char *type;
+} GfHiveColumn;
+
+/* Where a table's or a partition's files are, and how they are read. */
+typedef struct GfHiveStorage
+{
+	const char *location;
+	const char *input_format;
+	const char *serde;
+	List *serde_parameters; /* of DefElem */
+	int buckets;            /* not above 0 if there are none */
+} GfHiveStorage;
+
+typedef struct GfHiveTable
+{
+	const char *type;     /* such as EXTERNAL_TABLE */
+	List *columns;        /* of GfHiveColumn */
+	List *partition_keys; /* likewise */
+	List *parameters;     /* of DefElem, for gf_option() */
+	GfHiveStorage storage;
+	GfThrift *whole;
+} GfHiveTable;
+
+typedef struct GfHivePartition
+{
+	List *values; /* of C strings, unescaped */
+	GfHiveStorage storage;
+} GfHivePartition;
+
+/* "uris" is a list such as thrift://a:9083,thrift://b:9083. It lasts as long as the current
+ * context. */
+extern GfMetastore *gf_metastore_open(const GfLake *lake, const char *uris);
+
+/* The table as it is now. Raises if there is none. */
+extern GfHiveTable *gf_metastore_table(GfMetastore *metastore);
+
+/* Of C strings such as day=2024-03-10/kind=a%2Fb. */
+extern List *gf_metastore_partition_names(GfMetastore *metastore);
+
+/* Of GfHivePartition, in no order, and without those that have been dropped. */
+extern List *gf_metastore_partitions(GfMetastore *metastore, List *names);
+
+/*
+ * Writes the table back with these parameters, a List of DefElem, added or replaced. Returns NULL,
+ * or the metastore's refusal; if it raises instead, the outcome is unknown.
+ */
+extern const char *gf_metastore_set_parameters(GfMetastore *metastore, const GfHiveTable *table,
+                                               List *parameters);
+
+/*
+ * Runs the work under the table's exclusive lock, waiting up to request_timeout for it. The lock
+ * is released on an error too. The work must be short: the metastore ends a lock after 5 minutes.
+ */
+extern void gf_metastore_locked(GfMetastore *metastore, void (*work)(void *), void *argument);
+
+#endif
