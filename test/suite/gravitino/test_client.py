@@ -64,7 +64,9 @@ def test_the_login_is_the_mapping_user_or_else_the_role(db, gravitino, catalog):
     assert last_user(gravitino) == long_name
 
     role = db.create_role()
-    db.run(f"CREATE USER MAPPING FOR PUBLIC SERVER lake; GRANT USAGE ON FOREIGN SERVER lake TO {role}")
+    db.run(
+        f"CREATE USER MAPPING FOR PUBLIC SERVER lake; GRANT USAGE ON FOREIGN SERVER lake TO {role}"
+    )
     db.another(role).run(CATALOGS)
     assert last_user(gravitino) == role
 

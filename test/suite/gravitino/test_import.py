@@ -145,7 +145,9 @@ def test_options_carry_names_past_63_bytes(db, gravitino):
 
 def test_a_bare_catalog_takes_its_default_database(db, gravitino):
     schemas = ONE_TABLE | {"default": {"u": table(id="long")}}
-    db.import_schema(gravitino.catalog(schemas, {"flink.bypass.default-database": "app"}), "lake", "r")
+    db.import_schema(
+        gravitino.catalog(schemas, {"flink.bypass.default-database": "app"}), "lake", "r"
+    )
     assert imported(db) == ["t"]
     db.import_schema(gravitino.catalog(schemas), "lake", "r")
     assert imported(db) == ["t", "u"]
