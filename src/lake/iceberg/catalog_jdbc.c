@@ -1,0 +1,46 @@
+/*
+ * The jdbc backend: a row of iceberg_tables names each table's metadata file.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+
+#include "database/aside.h"
+#include "lake/iceberg/catalog.h"
+
+#pragma weak gf_aside_select
+
+#define WHERE_TABLE " WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?"
+
+static char *
+utf8_copy(const char *text)
+{
+	return pstrdup(pg_server_to_any(text, (int) strlen(text), PG_UTF8));
+}
+
+/* The parameters of WHERE_TABLE. Gravitino parts the levels of a namespace by colons. */
+static List *
+table_key(const GfLake *lake)
+{
+	const char *name = gf_iceberg_catalog_property(gf_lake_catalog(lake), "catalog-backend-name");
+	char *namespace = utf8_copy(lake->named->schema);
+
+	for (char *colon = namespace; (colon = strchr(colon, ':')) != NULL;)
+		*colon = '.';
+	return list_make3(pstrdup(name != NULL ? name : "jdbc"), namespace,
+	                  utf8_copy(lake->named->name));
+}
+
+static const GfIcebergMetadata *
+load(GfLake *lake, bool history)
+{
+	List *paths = gf_aside_select(
+		(GfAside){lake->server, lake->named,
+		          "SELECT metadata_location FROM iceberg_tables" WHERE_TABLE, table_key(lake)});
+
+	if (paths == NIL || linitial(paths) == NULL)
+		gf_iceberg_raise_missing(lake, "If not, check the catalog's uri and catalog-backend-name.");
+	return gf_iceberg_metadata_read(lake, linitial(paths));
+}
+
+const GfIcebergBackend gf_iceberg_jdbc_backend = {load};

@@ -1,0 +1,153 @@
+/*
+ * The rest backend, which gives a table's metadata itself and may vend credentials for its files.
+ */
+#include "postgres.h"
+
+#include "common/string.h"
+
+#include "lake/iceberg/rest.h"
+#include "source/metadata.h"
+
+static bool
+starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/*
+ * Takes what concerns object stores, and nothing that could name a file on this server. An address
+ * that a superuser set stays: it is there because the service's own does not hold from here.
+ */
+static void
+take_storage_properties(json_t *vended, const GfCatalog *catalog, json_t *given, bool is_default)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (given, key, value)
+	{
+		if (!json_is_string(value) ||
+		    !(starts_with(key, "s3.") || starts_with(key, "oss.") || starts_with(key, "client.")))
+			continue;
+		if (strstr(key, "secret") != NULL || pg_str_endswith(key, "token"))
+			gf_keep_secret(json_string_value(value));
+		if (is_default
+				? json_object_get(catalog->engine, key) != NULL
+				: pg_str_endswith(key, ".endpoint") && json_object_get(catalog->trusted, key))
+			continue;
+		json_object_set(vended, key, value);
+	}
+}
+
+/* The credential with the longest prefix of the location. Schemes differ, as s3 and s3a do. */
+static json_t *
+best_credential(const json_t *credentials, const char *location)
+{
+	json_t *best = NULL;
+	size_t best_length = 0;
+
+	location += strcspn(location, ":");
+	for (size_t i = 0; i < json_array_size(credentials); i++)
+	{
+		json_t *credential = json_array_get(credentials, i);
+		const char *prefix = gf_iceberg_string(credential, "prefix");
+
+		prefix = prefix != NULL ? prefix + strcspn(prefix, ":") : "";
+		if (starts_with(psprintf("%s/", location), prefix) && strlen(prefix) >= best_length)
+		{
+			best = credential;
+			best_length = strlen(prefix);
+		}
+	}
+	return json_object_get(best, "config");
+}
+
+static void
+keep_vended(const GfLake *lake, const json_t *result, const char *location)
+{
+	const GfIcebergService *service = gf_iceberg_service(lake);
+	const GfCatalog *catalog = gf_lake_catalog(lake);
+	json_t *vended = ((GfIcebergTable *) lake->state)->vended;
+
+	json_object_clear(vended);
+	take_storage_properties(vended, catalog, service->defaults, true);
+	take_storage_properties(vended, catalog, service->overrides, false);
+	take_storage_properties(vended, catalog, json_object_get(result, "config"), false);
+	take_storage_properties(
+		vended, catalog, best_credential(json_object_get(result, "storage-credentials"), location),
+		false);
+}
+
+/* Gravitino's service, as shipped, serves a catalog of its own that may have tables of any name. */
+static void
+check_same_table(const GfLake *lake, const GfIcebergMetadata *metadata)
+{
+	const char *expected =
+		gf_iceberg_string(json_object_get(lake->named->description, "properties"), "location");
+	const char *paths[] = {expected, metadata->location};
+
+	if (expected == NULL || !gf_iceberg_service(lake)->is_gravitino)
+		return;
+	for (size_t i = 0; i < lengthof(paths); i++)
+	{
+		paths[i] += starts_with(paths[i], "file:") ? strlen("file:") : 0;
+		paths[i] += strspn(paths[i], "/");
+	}
+	if (strcmp(paths[0], paths[1]) == 0)
+		return;
+	gf_metadata_forget();
+	ereport(
+		ERROR, errcode(ERRCODE_FDW_ERROR),
+		errmsg("Gravitino and its Iceberg REST service disagree on where table %s is", lake->name),
+		errdetail("One says \"%s\", and the other \"%s\".", gf_remote_text(expected, -1),
+		          gf_remote_text(metadata->location, -1)),
+		errhint("If the table has just moved, run the statement again. Otherwise set the service's "
+		        "catalog-config-provider to dynamic-config-provider, for this metalake."));
+}
+
+static const GfIcebergMetadata *
+fetch_table(const GfLake *lake, bool history)
+{
+	GfIcebergReply reply = gf_iceberg_table_request(lake, history ? "" : "?snapshots=refs", NULL);
+	json_t *json = json_object_get(reply.body, "metadata");
+	const char *path = gf_iceberg_string(reply.body, "metadata-location");
+	const GfIcebergMetadata *metadata;
+
+	if (reply.status == 404 && json_object_get(reply.body, "error") != NULL)
+		gf_iceberg_raise_missing(lake, "If not, check the address of the REST service.");
+	if (reply.status != 200 || !json_is_object(json))
+		gf_iceberg_reply_raise(&gf_iceberg_service(lake)->peer, &reply);
+	gf_http_close(reply.http);
+
+	metadata = gf_iceberg_metadata_parse(json, path != NULL ? path : lake->name);
+	check_same_table(lake, metadata);
+	keep_vended(lake, reply.body, metadata->location);
+	return metadata;
+}
+
+static json_t *
+vended_properties(void *argument, bool renew)
+{
+	const GfLake *lake = argument;
+
+	if (renew)
+		(void) fetch_table(lake, false);
+	return ((GfIcebergTable *) lake->state)->vended;
+}
+
+static const GfIcebergMetadata *
+load(GfLake *lake, bool history)
+{
+	GfIcebergTable *table = lake->state;
+	const GfIcebergMetadata *metadata;
+
+	/* The first load runs in the lake's own context. */
+	if (table->vended != NULL)
+		return fetch_table(lake, history);
+	table->vended = gf_json_own(gf_json_object());
+	metadata = fetch_table(lake, history);
+	gf_storage_overlay(lake->storage, vended_properties, lake);
+	return metadata;
+}
+
+const GfIcebergBackend gf_iceberg_rest_backend = {load};

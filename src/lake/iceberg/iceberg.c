@@ -1,0 +1,131 @@
+/*
+ * Iceberg as a table format: loads a table and chooses its snapshot.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "lake/iceberg/catalog.h"
+#include "lake/iceberg/plan.h"
+
+static json_t *
+snapshot_with_id(const GfLake *lake, const GfIcebergMetadata *metadata, int64 id)
+{
+	json_t *snapshot = gf_iceberg_find_snapshot(metadata, id);
+
+	if (snapshot == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+		        errmsg("Iceberg table %s has no snapshot %lld", lake->name, (long long) id),
+		        errhint("It may have expired. gravflink.snapshots() lists those that remain."));
+	return snapshot;
+}
+
+/* Only the log knows what was current: a snapshot may have been rolled back, or be a branch's. */
+static json_t *
+snapshot_at_time(const GfLake *lake, const GfIcebergMetadata *metadata, int64 unix_ms)
+{
+	const json_t *log = json_object_get(metadata->json, "snapshot-log");
+
+	for (size_t i = json_array_size(log); i > 0; i--)
+	{
+		const json_t *change = json_array_get(log, i - 1);
+
+		if (gf_iceberg_integer(change, "timestamp-ms", PG_INT64_MAX) <= unix_ms)
+			return snapshot_with_id(lake, metadata, gf_iceberg_integer(change, "snapshot-id", -1));
+	}
+	ereport(
+		ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+		errmsg("Iceberg table %s has no snapshot as old as %s", lake->name,
+		       timestamptz_to_str(TimestampTzPlusMilliseconds(time_t_to_timestamptz(0), unix_ms))),
+		errhint("gravflink.snapshots() lists those that it has."));
+}
+
+static json_t *
+choose_snapshot(const GfLake *lake, const GfIcebergMetadata *metadata)
+{
+	if (lake->travel.kind == GF_TRAVEL_TO_ID)
+		return snapshot_with_id(lake, metadata, lake->travel.snapshot_id);
+	if (lake->travel.kind == GF_TRAVEL_TO_TIME)
+		return snapshot_at_time(lake, metadata, lake->travel.unix_ms);
+	return gf_iceberg_current_snapshot(metadata);
+}
+
+/* Nothing enforces a table's identifier fields, so they are no key. */
+static void
+load(GfLake *lake)
+{
+	GfIcebergTable *table = palloc0(sizeof(GfIcebergTable));
+	int64 records;
+	int64 deleted;
+
+	lake->state = table;
+	table->backend = gf_iceberg_backend(lake);
+	table->metadata = table->backend->load(lake, lake->travel.kind != GF_TRAVEL_NONE);
+	table->snapshot = choose_snapshot(lake, table->metadata);
+
+	records = gf_iceberg_summary_count(table->snapshot, "total-records");
+	deleted = gf_iceberg_summary_count(table->snapshot, "total-position-deletes");
+	lake->schema = table->metadata->schema;
+	lake->has_snapshot = table->snapshot != NULL;
+	lake->snapshot_id = gf_iceberg_integer(table->snapshot, "snapshot-id", 0);
+	lake->rows = (double) (records > Max(deleted, 0) ? records - Max(deleted, 0) : 0);
+}
+
+static void
+plan(GfLake *lake, const GfPredicate *predicate, GfPlan *result)
+{
+	GfIcebergTable *table = lake->state;
+
+	if (!table->has_manifests)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(lake->context);
+
+		table->manifests = gf_iceberg_manifests(lake, table->metadata, table->snapshot);
+		table->has_manifests = true;
+		MemoryContextSwitchTo(caller);
+	}
+	gf_iceberg_plan(lake, table->metadata, table->manifests, predicate, result);
+}
+
+static int
+compare_ages(const ListCell *left, const ListCell *right)
+{
+	int64 first = ((const GfSnapshotInfo *) lfirst(left))->unix_ms;
+	int64 second = ((const GfSnapshotInfo *) lfirst(right))->unix_ms;
+
+	return (first > second) - (first < second);
+}
+
+static List *
+snapshots(GfLake *lake)
+{
+	const GfIcebergTable *table = lake->state;
+	const json_t *all = json_object_get(table->backend->load(lake, true)->json, "snapshots");
+	List *infos = NIL;
+
+	for (size_t i = 0; i < json_array_size(all); i++)
+	{
+		const json_t *snapshot = json_array_get(all, i);
+		GfSnapshotInfo *info = palloc(sizeof(GfSnapshotInfo));
+		json_t *summary = json_object_get(snapshot, "summary");
+
+		info->id = gf_iceberg_integer(snapshot, "snapshot-id", 0);
+		info->parent_id = gf_iceberg_integer(snapshot, "parent-snapshot-id", -1);
+		info->has_parent = info->parent_id != -1;
+		info->unix_ms = gf_iceberg_integer(snapshot, "timestamp-ms", 0);
+		info->operation = gf_iceberg_string(summary, "operation");
+		info->rows = gf_iceberg_summary_count(snapshot, "total-records");
+		info->summary = json_is_object(summary) ? summary : NULL;
+		infos = lappend(infos, info);
+	}
+	list_sort(infos, compare_ages);
+	return infos;
+}
+
+const GfTableFormat gf_iceberg_format = {
+	.name = "Iceberg",
+	.provider = "lakehouse-iceberg",
+	.load = load,
+	.plan = plan,
+	.snapshots = snapshots,
+};

@@ -1,0 +1,314 @@
+/*
+ * Logs in to an Iceberg REST catalog, reads its configuration and sends it requests.
+ */
+#include "postgres.h"
+
+#include "common/base64.h"
+#include "common/string.h"
+#include "mb/pg_wchar.h"
+#include "utils/timestamp.h"
+
+#include "lake/iceberg/rest.h"
+#include "source/metadata.h"
+#include "source/option.h"
+
+#define MAX_ATTEMPTS 4
+#define HEADER_PREFIX "header."
+#define DELEGATION_HEADER "X-Iceberg-Access-Delegation"
+
+static bool
+deserves_retry(const GfHttp *http, bool has_effect)
+{
+	if (http->failure == GF_HTTP_UNREACHABLE ||
+	    (http->failure == GF_HTTP_OK && http->status == 429))
+		return true;
+	if (http->failure != GF_HTTP_OK)
+		return !has_effect && http->failure == GF_HTTP_BROKEN;
+	return !has_effect && http->status >= 502 && http->status <= 504;
+}
+
+static GfIcebergReply
+exchange(GfHttpRequest request, bool has_effect)
+{
+	request.method = request.body != NULL ? "POST" : "GET";
+	request.body_length = request.body != NULL ? strlen(request.body) : 0;
+	request.compressed = true;
+	for (int attempt = 1;; attempt++)
+	{
+		GfHttp *http = gf_http_send(&request);
+		bool answered = gf_http_wait(http);
+
+		if (attempt == MAX_ATTEMPTS || !deserves_retry(http, has_effect))
+			return answered ? (GfIcebergReply){http, http->status,
+			                                   gf_json_parse(http->body, http->length, NULL)}
+			                : (GfIcebergReply){http};
+		gf_http_close(http);
+		gf_back_off(attempt - 1);
+	}
+}
+
+char *
+gf_iceberg_reply_text(const GfIcebergReply *reply)
+{
+	const char *message = gf_iceberg_string(json_object_get(reply->body, "error"), "message");
+
+	if (reply->status == 0)
+		return "The catalog's reply did not arrive.";
+	if (reply->status == 200) /* it could hold secrets that are not yet known as such */
+		return "The reply is not that of an Iceberg REST catalog.";
+	return psprintf("HTTP %d: %s", reply->status,
+	                message != NULL
+						? gf_remote_text(message, -1)
+						: gf_remote_text(reply->http->body, (int64) reply->http->length));
+}
+
+void
+gf_iceberg_reply_raise(const GfPeer *peer, const GfIcebergReply *reply)
+{
+	if (reply->status == 0)
+		gf_http_raise(reply->http);
+	if (reply->status == 401)
+		ereport(ERROR, errcode(ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION),
+		        errmsg("%s refused the login", peer->name),
+		        errdetail_internal("%s", gf_iceberg_reply_text(reply)),
+		        errhint("Check the user mapping. A catalog's own backend takes \"credential\" or "
+		                "\"token\" from its option \"catalog_properties\"."));
+	ereport(ERROR,
+	        errcode(reply->status == 403 ? ERRCODE_INSUFFICIENT_PRIVILEGE : ERRCODE_FDW_ERROR),
+	        errmsg("a request to %s failed", peer->name),
+	        errdetail_internal("%s", gf_iceberg_reply_text(reply)));
+}
+
+static void
+append_parameter(StringInfo text, const char *name, const char *utf8)
+{
+	appendStringInfoString(text, name);
+	gf_url_append(text, pg_any_to_server(utf8, (int) strlen(utf8), PG_UTF8));
+}
+
+/* OAuth 2.0's client credentials grant. "credential" is a secret, or an id and a secret. */
+static const char *
+fetch_token(const GfIcebergService *service, const GfCatalog *catalog, const char *credential,
+            TimestampTz *expires)
+{
+	const char *url = gf_iceberg_catalog_property(catalog, "oauth2-server-uri");
+	const char *scope = gf_iceberg_catalog_property(catalog, "scope");
+	const char *colon = strchr(credential, ':');
+	GfHttpRequest request = {&service->peer};
+	StringInfo form = makeStringInfo();
+	GfIcebergReply reply;
+	int64 seconds;
+
+	gf_keep_secret(colon != NULL ? colon + 1 : credential);
+	append_parameter(form, "grant_type=client_credentials&scope=", scope ? scope : "catalog");
+	if (colon != NULL)
+		append_parameter(form, "&client_id=", pnstrdup(credential, colon - credential));
+	append_parameter(form, "&client_secret=", colon != NULL ? colon + 1 : credential);
+
+	request.url = url != NULL ? url : psprintf("%s/oauth/tokens", service->root);
+	request.headers = gf_http_add_header(NIL, "Content-Type", "application/x-www-form-urlencoded");
+	request.body = form->data;
+	reply = exchange(request, false);
+	if (reply.status != 200 || gf_iceberg_string(reply.body, "access_token") == NULL)
+		gf_iceberg_reply_raise(&service->peer, &reply);
+
+	seconds = gf_iceberg_integer(reply.body, "expires_in", 0);
+	if (seconds > 0 && seconds < PG_INT32_MAX)
+		*expires = Min(*expires, gf_deadline(seconds * 1000 / 2));
+	return gf_iceberg_string(reply.body, "access_token");
+}
+
+static const char *
+basic_token(const GfCatalog *catalog)
+{
+	const char *user = gf_iceberg_catalog_property(catalog, "rest.auth.basic.username");
+	const char *password = gf_iceberg_catalog_property(catalog, "rest.auth.basic.password");
+	char *pair = psprintf("%s:%s", user ? user : "", password ? password : "");
+	int room = pg_b64_enc_len((int) strlen(pair));
+	char *token = palloc0(room + 1);
+
+	pg_b64_encode((const void *) pair, (int) strlen(pair), token, room);
+	return token;
+}
+
+static void
+log_in(GfIcebergService *service, const GfCatalog *catalog, TimestampTz *expires)
+{
+	const char *type = gf_iceberg_catalog_property(catalog, "rest.auth.type");
+	const char *token = gf_iceberg_catalog_property(catalog, "token");
+	const char *credential = gf_iceberg_catalog_property(catalog, "credential");
+	bool is_basic = type != NULL && pg_strcasecmp(type, "basic") == 0;
+
+	if (type != NULL && pg_strcasecmp(type, "none") == 0)
+		return;
+	if (type != NULL && !is_basic && pg_strcasecmp(type, "oauth2") != 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("catalog \"%s\" has the rest.auth.type \"%s\", which is not supported",
+		               catalog->name, gf_remote_text(type, -1)),
+		        errhint("The types are none, basic and oauth2. The server option "
+		                "\"iceberg_rest_uri\" leaves this login to Gravitino."));
+	if (is_basic)
+		token = basic_token(catalog);
+	else if (credential != NULL)
+		token = fetch_token(service, catalog, credential, expires);
+	if (token == NULL)
+		return;
+	gf_keep_secret(token);
+	service->headers = gf_http_add_header(service->headers, "Authorization",
+	                                      psprintf("%s %s", is_basic ? "Basic" : "Bearer", token));
+}
+
+static void
+add_custom_headers(GfIcebergService *service, const GfCatalog *catalog)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (catalog->engine, key, value)
+	{
+		const char *name = key + strlen(HEADER_PREFIX);
+
+		if (strncmp(key, HEADER_PREFIX, strlen(HEADER_PREFIX)) == 0 &&
+		    name[strcspn(name, " \t\r\n:;")] == '\0' && pg_strcasecmp(name, DELEGATION_HEADER) != 0)
+			service->headers = gf_http_add_header(service->headers, name, json_string_value(value));
+	}
+}
+
+/* A service that cannot vend may fail the request, so it is not asked if there are keys already. */
+static bool
+wants_vending(const GfCatalog *catalog)
+{
+	return gf_iceberg_catalog_property(catalog, HEADER_PREFIX DELEGATION_HEADER) != NULL ||
+	       gf_iceberg_catalog_property(catalog, "credential-providers") != NULL ||
+	       (gf_iceberg_catalog_property(catalog, "s3.access-key-id") == NULL &&
+	        gf_iceberg_catalog_property(catalog, "client.access-key-id") == NULL);
+}
+
+static const char *
+setting(const GfIcebergService *service, const GfCatalog *catalog, const char *key)
+{
+	const char *value = gf_iceberg_string(service->overrides, key);
+
+	if (value == NULL && !service->is_gravitino)
+		value = gf_iceberg_catalog_property(catalog, key);
+	return value != NULL ? value : gf_iceberg_string(service->defaults, key);
+}
+
+static void
+configure(GfIcebergService *service, const GfCatalog *catalog)
+{
+	const char *warehouse = gf_iceberg_catalog_property(catalog, "warehouse");
+	StringInfo url = makeStringInfo();
+	const char *prefix;
+	const char *separator;
+	GfIcebergReply reply;
+
+	appendStringInfo(url, "%s/config", service->root);
+	if (service->is_gravitino)
+		warehouse = pg_server_to_any(catalog->name, (int) strlen(catalog->name), PG_UTF8);
+	if (warehouse != NULL && *warehouse != '\0')
+		append_parameter(url, "?warehouse=", warehouse);
+	reply = exchange((GfHttpRequest){&service->peer, NULL, url->data, service->headers}, false);
+	if (reply.status != 200 || !json_is_object(reply.body))
+		gf_iceberg_reply_raise(&service->peer, &reply);
+	gf_http_close(reply.http);
+
+	service->defaults = json_object_get(reply.body, "defaults");
+	service->overrides = json_object_get(reply.body, "overrides");
+	prefix = setting(service, catalog, "prefix");
+	separator = setting(service, catalog, "namespace-separator");
+	if (prefix != NULL && *prefix != '\0')
+		service->root = psprintf("%s/%s", service->root, prefix);
+	service->namespace_separator = pstrdup(separator != NULL ? separator : "%1F");
+}
+
+static char *
+backend_url(const GfCatalog *catalog)
+{
+	const char *uri = gf_json_text(catalog->engine, "uri");
+
+	if (uri == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("catalog \"%s\" has the backend rest, but no property \"uri\"", catalog->name));
+	return gf_option_url(gf_option_add(NIL, "uri", uri), "uri");
+}
+
+static void *
+load_service(void *argument, TimestampTz *expires)
+{
+	const GfLake *lake = argument;
+	const GfCatalog *catalog = gf_lake_catalog(lake);
+	const char *gravitino = gf_option_url(lake->server->options, "iceberg_rest_uri");
+	const char *ca_file = lake->server->peer.tls_ca_file;
+	GfIcebergService *service = palloc0(sizeof(GfIcebergService));
+
+	service->peer = lake->server->peer;
+	service->peer.name = psprintf("the Iceberg REST service of catalog \"%s\"", catalog->name);
+	service->peer.tls_ca_file = ca_file != NULL ? pstrdup(ca_file) : NULL;
+	service->is_gravitino = gravitino != NULL;
+	service->root = gravitino != NULL ? gravitino : backend_url(catalog);
+	if (!pg_str_endswith(service->root, "/v1"))
+		service->root = psprintf("%s/v1", service->root);
+
+	/* The login to Gravitino goes to no address but the one that the server's owner gave. */
+	for (int i = 0; service->is_gravitino && i < list_length(catalog->authorization); i++)
+		service->headers = lappend(service->headers, pstrdup(list_nth(catalog->authorization, i)));
+	if (!service->is_gravitino)
+	{
+		log_in(service, catalog, expires);
+		add_custom_headers(service, catalog);
+	}
+	if (wants_vending(catalog))
+		service->headers =
+			gf_http_add_header(service->headers, DELEGATION_HEADER, "vended-credentials");
+	service->headers = gf_http_add_header(service->headers, "Content-Type", "application/json");
+	configure(service, catalog);
+	return service;
+}
+
+const GfIcebergService *
+gf_iceberg_service(const GfLake *lake)
+{
+	return gf_metadata_get(lake->server, psprintf("iceberg service %s", lake->named->catalog_name),
+	                       load_service, unconstify(GfLake *, lake));
+}
+
+/* Gravitino parts the levels of a namespace by colons. */
+static char *
+table_url(const GfLake *lake, const GfIcebergService *service, const char *query)
+{
+	StringInfo url = makeStringInfo();
+	const char *level = lake->named->schema;
+	const char *colon;
+
+	appendStringInfo(url, "%s/namespaces/", service->root);
+	for (; (colon = strchr(level, ':')) != NULL; level = colon + 1)
+	{
+		gf_url_append(url, pnstrdup(level, colon - level));
+		appendStringInfoString(url, service->namespace_separator);
+	}
+	gf_url_append(url, level);
+	appendStringInfoString(url, "/tables/");
+	gf_url_append(url, lake->named->name);
+	appendStringInfoString(url, query);
+	return url->data;
+}
+
+GfIcebergReply
+gf_iceberg_table_request(const GfLake *lake, const char *query, const char *body)
+{
+	for (int attempt = 0;; attempt++)
+	{
+		const GfIcebergService *service = gf_iceberg_service(lake);
+		GfIcebergReply reply =
+			exchange((GfHttpRequest){&service->peer, NULL, table_url(lake, service, query),
+			                         service->headers, body},
+			         body != NULL);
+
+		/* The token may have ended early. The REST specification has 419 for that too. */
+		if (attempt > 0 || (reply.status != 401 && reply.status != 419))
+			return reply;
+		gf_metadata_forget();
+	}
+}

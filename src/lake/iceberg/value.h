@@ -1,0 +1,42 @@
+/*
+ * Single values as Iceberg's metadata spells them (specification, appendix D).
+ */
+#ifndef GF_LAKE_ICEBERG_VALUE_H
+#define GF_LAKE_ICEBERG_VALUE_H
+
+#include "lib/stringinfo.h"
+
+#include "format/reader.h"
+
+#define GF_ICEBERG_NANO_PRECISION 9
+
+static inline bool
+gf_iceberg_is_timestamp(const GfField *field)
+{
+	return field->kind == GF_KIND_TIMESTAMP || field->kind == GF_KIND_TIMESTAMPTZ;
+}
+
+/* Its values are seen in microseconds, like all others, but are stored in nanoseconds. */
+static inline bool
+gf_iceberg_has_nanoseconds(const GfField *field)
+{
+	return gf_iceberg_is_timestamp(field) && field->precision == GF_ICEBERG_NANO_PRECISION;
+}
+
+/* Sets the bounds from their bytes. One that is NULL or makes no sense is left out. */
+extern void gf_iceberg_read_bounds(const GfField *field, const GfScalar *lower,
+                                   const GfScalar *upper, GfStats *stats);
+
+/* The bytes of a value that is not nested or NULL, in the current memory context. */
+extern GfScalar gf_iceberg_value_bytes(const GfField *field, const GfScalar *value);
+
+/* A default value, or NULL if the JSON is no value of that type. */
+extern const GfScalar *gf_iceberg_value_from_json(const GfField *field, const json_t *json);
+
+/* Appends a value that is not nested or NULL, for people to read. */
+extern void gf_iceberg_append_value(StringInfo text, const GfField *field, const GfScalar *value);
+
+/* Appends bytes that are equal for values that are one partition, and for no others. */
+extern void gf_iceberg_append_key(StringInfo key, GfKind kind, const GfScalar *value);
+
+#endif
