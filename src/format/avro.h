@@ -25,4 +25,30 @@ typedef struct GfAvroFile
  */
 extern GfAvroFile *gf_avro_read(GfFile *file, const char *const *skipped);
 
+/* A container file being written. It goes with the memory context it was created in. */
+typedef struct GfAvroWriter GfAvroWriter;
+
+/*
+ * The schema's JSON goes into the header as it is, and so does "metadata", a List of DefElem of
+ * strings. The codec has Avro's name or a table format's: deflate or gzip, zstandard or zstd,
+ * snappy, bzip2, and null, none or uncompressed. "path" is for messages.
+ */
+extern GfAvroWriter *gf_avro_writer_create(GfOutput *output, const char *path, const char *schema,
+                                           const char *codec, List *metadata);
+
+/* The type of a record, from which a GfBuilder can make them. */
+extern const GfField *gf_avro_writer_schema(const GfAvroWriter *writer);
+
+/*
+ * Appends the rows of a struct vector. At any depth fields are matched by name, and one that the
+ * vector lacks is NULL. A NULL where the schema allows none is an error.
+ */
+extern void gf_avro_write(GfAvroWriter *writer, const GfVector *records);
+
+/* About how large the file would be if it were finished now. */
+extern int64 gf_avro_writer_size(const GfAvroWriter *writer);
+
+/* Finishes the output too, and returns the file's size. */
+extern int64 gf_avro_writer_finish(GfAvroWriter *writer);
+
 #endif

@@ -8,10 +8,9 @@
 #ifndef GF_IO_STORAGE_STORAGE_H
 #define GF_IO_STORAGE_STORAGE_H
 
-#include <jansson.h>
-
 #include "nodes/pg_list.h"
 
+#include "format/json.h"
 #include "io/peer.h"
 
 typedef struct GfStorage GfStorage;
@@ -25,11 +24,11 @@ typedef json_t *(*GfPropertySource)(void *argument, bool renew);
 typedef struct GfStorageConfig
 {
 	const GfPeer *peer;
-	Oid user_id;					 /* the role whose right to local files counts */
-	const char *remote_user;		 /* as whom HDFS is used; may be NULL */
+	Oid user_id;                     /* the role whose right to local files counts */
+	const char *remote_user;         /* as whom HDFS is used; may be NULL */
 	const char *allowed_local_paths; /* the server's options; may be NULL */
 	const char *webhdfs_uri;
-	json_t *trusted; /* the properties that a superuser set: an object of trues */
+	json_t *trusted;             /* the properties that a superuser set: an object of trues */
 	GfPropertySource properties; /* the catalog's, under Gravitino's names and Flink's */
 	void *argument;
 } GfStorageConfig;
@@ -108,7 +107,7 @@ extern int64 gf_output_finish(GfOutput *output);
 
 /* Makes a whole file appear at once. False, with nothing changed, if the name is taken. */
 extern bool gf_storage_create_if_absent(GfStorage *storage, const char *path, const void *bytes,
-										size_t length);
+                                        size_t length);
 
 /* Moves a file. False, with nothing changed, if the new name is taken. */
 extern bool gf_storage_rename(GfStorage *storage, const char *from, const char *to);

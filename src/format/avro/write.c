@@ -1,0 +1,325 @@
+/*
+ * Writes Avro container files from columns.
+ */
+#include "postgres.h"
+
+#include "common/int.h"
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+
+#include "format/avro.h"
+#include "format/avro/container.h"
+
+#define BLOCK_SIZE (256 * 1024)
+#define MICROS 1000000
+
+struct GfAvroWriter
+{
+	GfOutput *output;
+	const char *path;
+	const GfAvroNode *root;
+	GfCodec codec;
+	char sync[GF_AVRO_SYNC_SIZE];
+	int64 size; /* of what the output has been given */
+
+	StringInfoData block;
+	int64 records; /* in the block */
+	StringInfoData compressed;
+	StringInfoData framing;
+};
+
+static void
+put_long(StringInfo out, int64 value)
+{
+	uint64 zigzag = ((uint64) value << 1) ^ (value < 0 ? PG_UINT64_MAX : 0);
+
+	enlargeStringInfo(out, GF_AVRO_MAX_LONG_SIZE);
+	for (; zigzag >= 0x80; zigzag >>= 7)
+		out->data[out->len++] = (char) (zigzag | 0x80);
+	out->data[out->len++] = (char) zigzag;
+}
+
+static void
+put_bytes(StringInfo out, const char *bytes, size_t length)
+{
+	put_long(out, (int64) length);
+	if (length > 0)
+		appendBinaryStringInfoNT(out, bytes, (int) length);
+}
+
+static void
+put_entry(StringInfo out, const char *key, const char *value)
+{
+	put_bytes(out, key, strlen(key));
+	put_bytes(out, value, strlen(value));
+}
+
+static void
+put_little_endian(StringInfo out, const void *number, int size)
+{
+	uint32 narrow;
+	uint64 bits;
+
+	memcpy(size == sizeof(narrow) ? (void *) &narrow : (void *) &bits, number, size);
+	if (size == sizeof(narrow))
+		bits = narrow;
+	enlargeStringInfo(out, size);
+	for (int i = 0; i < size; i++)
+		out->data[out->len++] = (char) (bits >> (8 * i));
+}
+
+static void __attribute__((noreturn))
+refuse_value(const GfAvroNode *node)
+{
+	ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+	        errmsg("a value of field \"%s\" does not fit its Avro type, %s",
+	               gf_remote_text(node->field->name, -1), gf_field_type_name(node->field)));
+}
+
+static void
+put_integer(StringInfo out, const GfAvroNode *node, int64 value)
+{
+	int64 per_second = node->type->per_second;
+	bool fits = true;
+
+	if (per_second > MICROS)
+		fits = !pg_mul_s64_overflow(value, per_second / MICROS, &value);
+	else if (per_second > 0)
+	{
+		fits = value % (MICROS / per_second) == 0;
+		value /= MICROS / per_second;
+	}
+	if (!fits || (node->type->tag == GF_AVRO_INT && value != (int32) value))
+		refuse_value(node);
+	put_long(out, value);
+}
+
+static void
+put_decimal(StringInfo out, const GfAvroNode *node, int128 value)
+{
+	int size = 1;
+
+	while (size < (int) sizeof(value) && value >> (8 * size - 1) != (value < 0 ? -1 : 0))
+		size++;
+	if (node->type->tag == GF_AVRO_BYTES)
+		put_long(out, size);
+	else if (size <= node->type->size)
+		size = node->type->size;
+	else
+		refuse_value(node);
+
+	while (size-- > 0)
+		appendStringInfoChar(out, (char) (value >> (8 * Min(size, 15) + (size > 15 ? 7 : 0))));
+}
+
+static void
+put_symbol(StringInfo out, const GfAvroNode *node, const GfScalar *value)
+{
+	for (int i = 0; i < list_length(node->type->symbols); i++)
+	{
+		const char *symbol = list_nth(node->type->symbols, i);
+
+		if (strlen(symbol) == (size_t) value->bytes.length &&
+		    memcmp(symbol, value->bytes.data, value->bytes.length) == 0)
+		{
+			put_long(out, i);
+			return;
+		}
+	}
+	refuse_value(node);
+}
+
+static void
+put_scalar(StringInfo out, const GfAvroNode *node, const GfScalar *value)
+{
+	GfAvroTag tag = node->type->tag;
+
+	if (node->field->kind == GF_KIND_DECIMAL)
+		put_decimal(out, node, value->decimal);
+	else if (tag == GF_AVRO_BOOLEAN)
+		appendStringInfoChar(out, (char) (value->integer != 0));
+	else if (tag == GF_AVRO_INT || tag == GF_AVRO_LONG)
+		put_integer(out, node, value->integer);
+	else if (tag == GF_AVRO_FLOAT)
+		put_little_endian(out, &(float){(float) value->real}, sizeof(float));
+	else if (tag == GF_AVRO_DOUBLE)
+		put_little_endian(out, &value->real, sizeof(double));
+	else if (tag == GF_AVRO_BYTES || tag == GF_AVRO_STRING)
+		put_bytes(out, value->bytes.data, value->bytes.length);
+	else if (tag == GF_AVRO_ENUM)
+		put_symbol(out, node, value);
+	else if (tag == GF_AVRO_FIXED && value->bytes.length == node->type->size)
+		appendBinaryStringInfoNT(out, value->bytes.data, value->bytes.length);
+	else
+		refuse_value(node);
+}
+
+static void put_value(StringInfo out, const GfAvroNode *node, const GfVector *vector, int32 row);
+
+static void
+put_fields(StringInfo out, const GfAvroNode *node, const GfVector *vector, int32 row)
+{
+	const GfField *given = vector->field;
+
+	for (int i = 0; i < node->count; i++)
+	{
+		const char *name = node->children[i].field->name;
+		bool in_place =
+			i < list_length(given->children) && strcmp(gf_field_child(given, i)->name, name) == 0;
+
+		put_value(out, &node->children[i],
+		          in_place ? vector->children[i] : gf_vector_child_of_name(vector, name), row);
+	}
+}
+
+static void
+put_items(StringInfo out, const GfAvroNode *node, const GfVector *vector, int32 row)
+{
+	int32 first = vector->offsets[row];
+	int32 end = vector->offsets[row + 1];
+
+	if (end > first)
+		put_long(out, end - first);
+	for (int32 item = first; item < end; item++)
+		for (int i = 0; i < node->count; i++)
+			put_value(out, &node->children[i], vector->children[i], item);
+	put_long(out, 0);
+}
+
+static bool
+is_held_alike(const GfField *left, const GfField *right)
+{
+	return (left->kind == right->kind && left->scale == right->scale) ||
+	       (gf_kind_is_integer(left->kind) && gf_kind_is_integer(right->kind)) ||
+	       (gf_kind_is_real(left->kind) && gf_kind_is_real(right->kind)) ||
+	       (gf_kind_is_bytes(left->kind) && gf_kind_is_bytes(right->kind));
+}
+
+/* Without a vector, the value is NULL. */
+static void
+put_value(StringInfo out, const GfAvroNode *node, const GfVector *vector, int32 row)
+{
+	GfScalar value = vector != NULL ? gf_vector_get(vector, row) : (GfScalar){.isnull = true};
+
+	if (value.isnull && node->field->required)
+		ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+		        errmsg("Avro field \"%s\" cannot be null", gf_remote_text(node->field->name, -1)));
+	if (node->stored != node->type)
+		put_long(out, value.isnull ? node->null_branch : node->value_branch);
+	if (value.isnull)
+		return;
+
+	if (!is_held_alike(vector->field, node->field))
+		refuse_value(node);
+	if (node->field->kind == GF_KIND_STRUCT)
+		put_fields(out, node, value.nested.vector, value.nested.row);
+	else if (gf_kind_is_nested(node->field->kind))
+		put_items(out, node, value.nested.vector, value.nested.row);
+	else
+		put_scalar(out, node, &value);
+}
+
+static void
+emit(GfAvroWriter *writer, StringInfo bytes)
+{
+	gf_output_write(writer->output, bytes->data, bytes->len);
+	writer->size += bytes->len;
+	resetStringInfo(bytes);
+}
+
+static void
+flush_block(GfAvroWriter *writer)
+{
+	StringInfo block = &writer->block;
+	StringInfo compressed = &writer->compressed;
+
+	gf_compress(writer->codec, (GfBytes){block->data, block->data + block->len}, compressed);
+	if (writer->codec == GF_CODEC_SNAPPY)
+	{
+		uint32 checksum = gf_avro_checksum(block);
+
+		appendBinaryStringInfoNT(compressed, (const char *) &checksum, sizeof(checksum));
+	}
+	put_long(&writer->framing, writer->records);
+	put_long(&writer->framing, compressed->len);
+	appendBinaryStringInfoNT(compressed, writer->sync, GF_AVRO_SYNC_SIZE);
+	emit(writer, &writer->framing);
+	emit(writer, compressed);
+	resetStringInfo(block);
+	writer->records = 0;
+}
+
+static void
+write_header(GfAvroWriter *writer, const char *schema, List *metadata)
+{
+	StringInfo header = &writer->framing;
+	ListCell *cell;
+
+	appendStringInfoString(header, GF_AVRO_MAGIC);
+	put_long(header, list_length(metadata) + 2);
+	put_entry(header, "avro.schema", schema);
+	put_entry(header, "avro.codec", gf_avro_codec_name(writer->codec));
+	foreach (cell, metadata)
+		put_entry(header, lfirst_node(DefElem, cell)->defname,
+		          strVal(lfirst_node(DefElem, cell)->arg));
+	put_long(header, 0);
+	appendBinaryStringInfoNT(header, writer->sync, GF_AVRO_SYNC_SIZE);
+	emit(writer, header);
+}
+
+GfAvroWriter *
+gf_avro_writer_create(GfOutput *output, const char *path, const char *schema, const char *codec,
+                      List *metadata)
+{
+	GfAvroWriter *writer = palloc0(sizeof(GfAvroWriter));
+
+	writer->output = output;
+	writer->path = pstrdup(path);
+	writer->root = gf_avro_parse_schema(schema, NULL, path);
+	writer->codec = gf_avro_find_codec(codec, path);
+	for (int i = 0; i < GF_AVRO_SYNC_SIZE; i++)
+		writer->sync[i] = (char) pg_prng_uint32(&pg_global_prng_state);
+	initStringInfo(&writer->block);
+	initStringInfo(&writer->compressed);
+	initStringInfo(&writer->framing);
+	write_header(writer, schema, metadata);
+	return writer;
+}
+
+const GfField *
+gf_avro_writer_schema(const GfAvroWriter *writer)
+{
+	return writer->root->field;
+}
+
+void
+gf_avro_write(GfAvroWriter *writer, const GfVector *records)
+{
+	for (int32 row = 0; row < records->length; row++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		put_value(&writer->block, writer->root, records, row);
+		writer->records++;
+		if (writer->block.len >= GF_MAX_BLOCK_SIZE / 2)
+			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			        errmsg("a row for Avro file \"%s\" is larger than 128 MB",
+			               gf_remote_text(writer->path, -1)));
+		if (writer->block.len >= BLOCK_SIZE)
+			flush_block(writer);
+	}
+}
+
+int64
+gf_avro_writer_size(const GfAvroWriter *writer)
+{
+	return writer->size + writer->block.len;
+}
+
+int64
+gf_avro_writer_finish(GfAvroWriter *writer)
+{
+	if (writer->records > 0)
+		flush_block(writer);
+	return gf_output_finish(writer->output);
+}

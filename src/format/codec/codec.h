@@ -1,0 +1,61 @@
+/*
+ * Compression, from memory to memory.
+ */
+#ifndef GF_FORMAT_CODEC_CODEC_H
+#define GF_FORMAT_CODEC_CODEC_H
+
+#include "lib/stringinfo.h"
+
+/* The most that one compressed block may hold. Writers make blocks of a few MB at most. */
+#define GF_MAX_BLOCK_SIZE (256 * 1024 * 1024)
+
+typedef enum GfCodec
+{
+	GF_CODEC_NONE,
+
+	/* Streams. */
+	GF_CODEC_DEFLATE, /* bare */
+	GF_CODEC_GZIP,    /* or zlib: the header tells */
+	GF_CODEC_ZSTD,
+	GF_CODEC_BZIP2,
+
+	/* Single blocks, which each file format frames in its own way. */
+	GF_CODEC_SNAPPY,
+	GF_CODEC_LZ4
+} GfCodec;
+
+/* Bytes that something else owns. Reading moves "next". */
+typedef struct GfBytes
+{
+	const char *next;
+	const char *end;
+} GfBytes;
+
+static inline size_t
+gf_bytes_left(GfBytes bytes)
+{
+	return (size_t) (bytes.end - bytes.next);
+}
+
+/* Decompresses streams. It goes with the current memory context; "path" is for messages. */
+typedef struct GfInflater GfInflater;
+
+extern GfInflater *gf_inflater_create(GfCodec codec, const char *path);
+
+/*
+ * Takes some input, and appends to "out" without enlarging it. True if a stream has just ended;
+ * the next call then starts another.
+ */
+extern bool gf_inflater_step(GfInflater *inflater, GfBytes *in, StringInfo out);
+
+/* Appends all of one stream. */
+extern void gf_inflater_run(GfInflater *inflater, GfBytes in, StringInfo out);
+
+/* Appends a Snappy or LZ4 block that holds at most "limit" bytes. */
+extern void gf_decompress_block(GfCodec codec, GfBytes in, size_t limit, StringInfo out,
+                                const char *path);
+
+/* Appends the compressed form. Not for LZ4. */
+extern void gf_compress(GfCodec codec, GfBytes in, StringInfo out);
+
+#endif

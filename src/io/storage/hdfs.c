@@ -1,0 +1,391 @@
+/*
+ * The store in HDFS, through WebHDFS. A NameNode answers questions about names itself, and
+ * redirects whatever moves data to a DataNode.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "io/storage/hdfs_cluster.h"
+#include "io/storage/transfer.h"
+
+/* Each part after the first is an append. With its final zero, a buffer of this size is 16 MB. */
+#define PART_SIZE (16 * 1024 * 1024 - 1)
+
+typedef struct Route
+{
+	GfHdfsCluster *cluster;
+	int namenode;         /* the one last asked */
+	int failovers;        /* since the last pause */
+	const char *datanode; /* the URL to which it redirected; else NULL */
+} Route;
+
+static void
+prepare(GfTransfer *transfer, GfHttpRequest *request)
+{
+	const char *user = transfer->location.storage->config->remote_user;
+	Route *route = transfer->state;
+	StringInfoData url;
+
+	if (transfer->body != NULL)
+		request->headers = gf_http_add_header(NIL, "Content-Type", "application/octet-stream");
+	if (route->datanode != NULL)
+	{
+		request->url = route->datanode;
+		return;
+	}
+
+	route->namenode = route->cluster->active;
+	initStringInfo(&url);
+	appendStringInfo(&url, "%s/webhdfs/v1",
+	                 (char *) list_nth(route->cluster->namenodes, route->namenode));
+	gf_append_encoded(&url, transfer->location.inner[0] ? transfer->location.inner : "/", true);
+	appendStringInfo(&url, "?op=%s", transfer->query);
+	if (user != NULL)
+	{
+		appendStringInfoString(&url, "&user.name=");
+		gf_url_append(&url, user);
+	}
+	request->url = url.data;
+	request->body = strcmp(transfer->method, "PUT") == 0 || transfer->body != NULL ? "" : NULL;
+	request->body_length = 0;
+}
+
+static json_t *
+reply_member(const GfTransfer *transfer, const char *name)
+{
+	return json_object_get(gf_json_parse(transfer->http->body, transfer->http->length, NULL), name);
+}
+
+/* The "exception" or "message" of an error reply; empty for any other. */
+static const char *
+error_member(const GfTransfer *transfer, const char *name)
+{
+	json_t *error =
+		transfer->http->status >= 400 ? reply_member(transfer, "RemoteException") : NULL;
+	const char *text = json_string_value(json_object_get(error, name));
+
+	return text != NULL ? text : "";
+}
+
+static bool
+failed_with(const GfTransfer *transfer, const char *exception)
+{
+	return strcmp(error_member(transfer, "exception"), exception) == 0;
+}
+
+/* Data that was asked for over TLS does not then travel in clear. */
+static GfVerdict
+follow_redirect(GfTransfer *transfer, Route *route)
+{
+	const char *target = gf_http_header(transfer->http, "Location");
+	const char *namenode = list_nth(route->cluster->namenodes, route->namenode);
+
+	if (target == NULL ||
+	    (strncmp(target, "https://", 8) != 0 &&
+	     (strncmp(target, "http://", 7) != 0 || strncmp(namenode, "https:", 6) == 0)))
+		return GF_VERDICT_FINAL;
+	route->datanode = target;
+	return GF_VERDICT_RESEND;
+}
+
+/* Each NameNode is tried once before there is a pause. */
+static GfVerdict
+fail_over(Route *route, GfVerdict at_last)
+{
+	GfHdfsCluster *cluster = route->cluster;
+
+	if (cluster->active == route->namenode)
+		cluster->active = (cluster->active + 1) % list_length(cluster->namenodes);
+	if (++route->failovers < list_length(cluster->namenodes))
+		return GF_VERDICT_RESEND;
+	route->failovers = 0;
+	return at_last;
+}
+
+static GfVerdict
+judge(GfTransfer *transfer, GfVerdict usual)
+{
+	Route *route = transfer->state;
+	bool at_datanode = route->datanode != NULL;
+	bool replied = transfer->http->failure == GF_HTTP_OK;
+
+	route->datanode = NULL;
+	if (replied && transfer->http->status == 307 && !at_datanode)
+		return follow_redirect(transfer, route);
+	if (replied && (failed_with(transfer, "StandbyException") ||
+	                failed_with(transfer, "ObserverRetryOnActiveException")))
+		return fail_over(route, GF_VERDICT_RETRY);
+	if (replied && failed_with(transfer, "RetriableException"))
+		return GF_VERDICT_RETRY;
+	return usual == GF_VERDICT_RETRY && !at_datanode ? fail_over(route, usual) : usual;
+}
+
+static const char *
+explain(GfTransfer *transfer, const char **hint)
+{
+	const Route *route = transfer->state;
+	const char *exception = error_member(transfer, "exception");
+	const char *message = error_member(transfer, "message");
+
+	if (transfer->http->status == 401)
+		*hint = "HDFS asks for a login other than the user mapping's user name.";
+	else if (strcmp(exception, "AccessControlException") == 0)
+		*hint = "HDFS is used under the user mapping's user name.";
+	else if (exception[0] == '\0')
+		*hint =
+			psprintf("WebHDFS was expected at %s. The server's option webhdfs_uri overrides that.",
+			         gf_remote_text(list_nth(route->cluster->namenodes, route->namenode), -1));
+	if (exception[0] == '\0')
+		return "not the reply that was expected.";
+	return psprintf("%s: %.*s", exception, (int) strcspn(message, "\n"), message);
+}
+
+static const GfProtocol protocol = {prepare, judge, explain};
+
+static GfTransfer *
+operation(const GfLocation *location, const char *action, const char *method, const char *query)
+{
+	GfTransfer *transfer = gf_transfer_create(&protocol, location, action, method);
+	MemoryContext caller = MemoryContextSwitchTo(transfer->context);
+	Route *route = palloc0(sizeof(Route));
+
+	route->cluster = gf_hdfs_cluster(location);
+	transfer->state = route;
+	transfer->query = pstrdup(query);
+	MemoryContextSwitchTo(caller);
+	return transfer;
+}
+
+/* Waits for the reply. False if there is no such file. */
+static bool
+finds_file(GfTransfer *transfer)
+{
+	if (gf_transfer_finish(transfer) == 200)
+		return true;
+	if (!failed_with(transfer, "FileNotFoundException"))
+		gf_transfer_fail(transfer);
+	return false;
+}
+
+static void
+describe(GfTransfer *transfer, json_t *status, GfFileInfo *info)
+{
+	const char *type = json_string_value(json_object_get(status, "type"));
+	json_t *length = json_object_get(status, "length");
+
+	if (type == NULL || !json_is_integer(length) || json_integer_value(length) < 0)
+		gf_transfer_fail(transfer);
+	info->is_directory = strcmp(type, "DIRECTORY") == 0;
+	info->size = json_integer_value(length);
+	info->version = psprintf("%" JSON_INTEGER_FORMAT "-%" JSON_INTEGER_FORMAT,
+	                         json_integer_value(json_object_get(status, "modificationTime")),
+	                         json_integer_value(json_object_get(status, "fileId")));
+}
+
+/* Its JSON goes with the transfer. */
+static json_t *
+result_of(GfTransfer *transfer, const char *name)
+{
+	MemoryContext caller = MemoryContextSwitchTo(transfer->context);
+	json_t *result = reply_member(transfer, name);
+
+	MemoryContextSwitchTo(caller);
+	if (result == NULL)
+		gf_transfer_fail(transfer);
+	return result;
+}
+
+static bool
+stat_file(const GfLocation *file, GfFileInfo *info)
+{
+	GfTransfer *transfer = operation(file, "examine file", "GET", "GETFILESTATUS");
+	bool found = finds_file(transfer);
+
+	if (found)
+		describe(transfer, result_of(transfer, "FileStatus"), info);
+	gf_transfer_close(transfer);
+	return found;
+}
+
+static List *
+listed_entries(GfTransfer *transfer)
+{
+	json_t *statuses = json_object_get(result_of(transfer, "FileStatuses"), "FileStatus");
+	List *entries = NIL;
+	json_t *status;
+	size_t i;
+
+	if (!json_is_array(statuses))
+		gf_transfer_fail(transfer);
+	json_array_foreach (statuses, i, status)
+	{
+		const char *name = json_string_value(json_object_get(status, "pathSuffix"));
+		GfFileInfo *entry = palloc0(sizeof(GfFileInfo));
+
+		if (name == NULL || name[0] == '\0')
+			ereport(
+				ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a directory", gf_remote_text(transfer->location.path, -1)));
+		describe(transfer, status, entry);
+		entry->name = pstrdup(name);
+		entries = lappend(entries, entry);
+	}
+	return entries;
+}
+
+static List *
+list_directory(const GfLocation *directory, bool recursive)
+{
+	GfTransfer *transfer;
+	List *entries;
+
+	if (recursive)
+		return gf_list_tree(directory);
+	transfer = operation(directory, "list directory", "GET", "LISTSTATUS");
+	entries = finds_file(transfer) ? listed_entries(transfer) : NIL;
+	gf_transfer_close(transfer);
+	return entries;
+}
+
+static GfTransfer *
+begin_read(const GfLocation *file, const GfRange *range)
+{
+	char query[80] = "OPEN";
+	GfTransfer *transfer;
+
+	if (range != NULL)
+		snprintf(query, sizeof(query), "OPEN&offset=%lld&length=%lld", (long long) range->offset,
+		         (long long) range->length);
+	transfer = operation(file, "read file", "GET", query);
+	gf_transfer_start(transfer);
+	return transfer;
+}
+
+/* The reply does not give the file's size, so only a read past its end shows that it is short. */
+static bool
+end_read(GfTransfer *transfer, int64 *file_size)
+{
+	if (gf_transfer_finish(transfer) == 403 &&
+	    strstr(error_member(transfer, "message"), "out of the range") != NULL)
+	{
+		*file_size = 0;
+		return true;
+	}
+	return finds_file(transfer);
+}
+
+static void
+send_bytes(const GfLocation *file, const char *bytes, size_t length, bool append)
+{
+	GfTransfer *transfer = append ? operation(file, "write file", "POST", "APPEND")
+	                              : operation(file, "write file", "PUT", "CREATE&overwrite=true");
+
+	transfer->body = bytes;
+	transfer->body_length = length;
+	transfer->once = append;
+	if (gf_transfer_finish(transfer) != (append ? 200 : 201))
+		gf_transfer_fail(transfer);
+	gf_transfer_close(transfer);
+}
+
+static void
+remove_file(const GfLocation *file)
+{
+	GfTransfer *transfer = operation(file, "remove file", "DELETE", "DELETE");
+
+	finds_file(transfer);
+	gf_transfer_close(transfer);
+}
+
+static bool
+exists(const GfLocation *file)
+{
+	GfFileInfo info;
+
+	return stat_file(file, &info);
+}
+
+static GfTransfer *
+renaming(const GfLocation *from, const GfLocation *to, const char *options)
+{
+	StringInfoData query;
+
+	initStringInfo(&query);
+	appendStringInfo(&query, "RENAME%s&destination=", options);
+	gf_append_encoded(&query, to->inner, true);
+	return operation(from, "rename file", "PUT", query.data);
+}
+
+/* HDFS gives no reason for a refusal, and a repeated request is refused if the first one worked. */
+static bool
+move_if_free(const GfLocation *from, const GfLocation *to)
+{
+	GfTransfer *transfer = renaming(from, to, "");
+	bool moved = finds_file(transfer) && json_is_true(result_of(transfer, "boolean"));
+
+	if (!moved && !exists(to))
+		gf_raise_missing(from->path);
+	if (!moved && transfer->uncertain)
+		moved = !exists(from);
+	gf_transfer_close(transfer);
+	return moved;
+}
+
+static bool
+rename_file(const GfLocation *from, const GfLocation *to)
+{
+	const char *slash = strrchr(to->inner, '/');
+	GfLocation directory = *to;
+	GfTransfer *transfer;
+
+	directory.inner = pnstrdup(to->inner, slash != NULL ? slash - to->inner : 0);
+	transfer = operation(&directory, "make the directory of", "PUT", "MKDIRS");
+	finds_file(transfer);
+	gf_transfer_close(transfer);
+	return move_if_free(from, to);
+}
+
+static bool
+create_if_absent(const GfLocation *file, const char *bytes, size_t length)
+{
+	GfLocation draft = gf_locate_draft(file);
+
+	send_bytes(&draft, bytes, length, false);
+	if (move_if_free(&draft, file))
+		return true;
+	remove_file(&draft);
+	return false;
+}
+
+/* A file is visible while it is written, so that is done under a hidden name. */
+static void
+write_part(GfOutput *output, bool last)
+{
+	const GfLocation *file = &output->location;
+	GfLocation draft = gf_locate_draft(file);
+	GfTransfer *transfer;
+
+	if (output->state == NULL)
+		output->state = MemoryContextStrdup(output->context, draft.inner);
+	draft.inner = output->state;
+	send_bytes(&draft, output->part.data, output->part.len, output->stored > 0);
+	if (!last)
+		return;
+
+	transfer = renaming(&draft, file, "&renameoptions=OVERWRITE");
+	if (!finds_file(transfer) && !(transfer->uncertain && exists(file)))
+		gf_transfer_fail(transfer);
+}
+
+const GfStore gf_hdfs_store = {
+	.stat = stat_file,
+	.list = list_directory,
+	.begin_read = begin_read,
+	.end_read = end_read,
+	.part_size = PART_SIZE,
+	.write_part = write_part,
+	.create_if_absent = create_if_absent,
+	.rename = rename_file,
+	.remove = remove_file,
+};

@@ -1,0 +1,395 @@
+/*
+ * The store in S3, or in anything that speaks its protocol: its replies, and reading and listing.
+ */
+#include "postgres.h"
+
+#include "common/string.h"
+#include "utils/memutils.h"
+
+#include "io/storage/s3.h"
+#include "io/storage/s3_bucket.h"
+#include "io/storage/settings.h"
+#include "io/storage/xml.h"
+
+/* An upload can have 10,000 parts. With its final zero, a buffer of this size is 8 MB. */
+#define PART_SIZE (8 * 1024 * 1024 - 1)
+
+#define MAX_RENEWALS 3
+
+typedef struct Attempt
+{
+	GfS3Bucket bucket; /* as it was when the request was signed */
+	int renewals;
+} Attempt;
+
+static void
+prepare(GfTransfer *transfer, GfHttpRequest *request)
+{
+	Attempt *attempt = transfer->state;
+
+	attempt->bucket = *gf_s3_bucket(&transfer->location);
+	request->headers = transfer->headers;
+	gf_s3_sign(&attempt->bucket, transfer->location.inner, transfer->query, request);
+}
+
+/* Copying and completing an upload can fail after their status 200 has been sent. */
+static const xmlNode *
+error_reply(GfTransfer *transfer)
+{
+	const GfHttp *http = transfer->http;
+	const xmlNode *root;
+
+	if (http->length == 0 || (http->status < 300 && strcmp(transfer->method, "GET") == 0))
+		return NULL;
+	root = gf_xml_parse(http->body, http->length);
+	return gf_xml_is(root, "Error") ? root : NULL;
+}
+
+const char *
+gf_s3_error_code(GfTransfer *transfer)
+{
+	const char *code = gf_xml_text(error_reply(transfer), "Code");
+
+	return code != NULL ? code : "";
+}
+
+static bool
+region_was_wrong(GfTransfer *transfer)
+{
+	const Attempt *attempt = transfer->state;
+	const char *region = gf_http_header(transfer->http, "x-amz-bucket-region");
+
+	if (region == NULL)
+		region = gf_xml_text(error_reply(transfer), "Region");
+	if (region == NULL)
+		return false;
+	gf_s3_correct_region(&transfer->location, region);
+	return strcmp(gf_s3_bucket(&transfer->location)->region, attempt->bucket.region) != 0;
+}
+
+static bool
+same_text(const char *left, const char *right)
+{
+	return left == NULL || right == NULL ? left == right : strcmp(left, right) == 0;
+}
+
+static bool
+keys_have_changed(GfTransfer *transfer)
+{
+	const GfS3Keys *used = &((Attempt *) transfer->state)->bucket.keys;
+	const GfS3Keys *now = &gf_s3_bucket(&transfer->location)->keys;
+
+	return !same_text(used->id, now->id) || !same_text(used->secret, now->secret) ||
+	       !same_text(used->token, now->token);
+}
+
+/* Of the requests that were refused together, only the first has to ask for new keys. */
+static bool
+has_newer_keys(GfTransfer *transfer)
+{
+	Attempt *attempt = transfer->state;
+
+	if (attempt->renewals++ == MAX_RENEWALS)
+		return false;
+	if (!keys_have_changed(transfer))
+		gf_settings_renew(transfer->location.storage);
+	return keys_have_changed(transfer);
+}
+
+/* An expired token gets 400 from S3, and the reply to HEAD has no body to say so. */
+static bool
+keys_were_refused(int status, const char *code)
+{
+	return status == 401 || status == 403 ||
+	       (status == 400 && (code[0] == '\0' || strstr(code, "Token") != NULL));
+}
+
+static GfVerdict
+judge(GfTransfer *transfer, GfVerdict usual)
+{
+	int status = transfer->http->status;
+	const char *code;
+
+	if (usual != GF_VERDICT_FINAL || transfer->http->failure != GF_HTTP_OK)
+		return usual;
+	code = gf_s3_error_code(transfer);
+	if ((status < 300 && code[0] != '\0') || strcmp(code, "RequestTimeout") == 0 ||
+	    strcmp(code, "ConditionalRequestConflict") == 0)
+		return GF_VERDICT_RETRY;
+	if (status >= 300 && status <= 403 && region_was_wrong(transfer))
+		return GF_VERDICT_RESEND;
+	if (keys_were_refused(status, code) && has_newer_keys(transfer))
+		return GF_VERDICT_RESEND;
+	return GF_VERDICT_FINAL;
+}
+
+static const char *
+explain(GfTransfer *transfer, const char **hint)
+{
+	const GfS3Bucket *bucket = &((Attempt *) transfer->state)->bucket;
+	const char *prefix = bucket->is_oss ? "oss" : "s3";
+	const char *code = gf_s3_error_code(transfer);
+	const char *message = gf_xml_text(error_reply(transfer), "Message");
+
+	if (!keys_were_refused(transfer->http->status, code))
+		*hint = transfer->http->status >= 500
+		            ? NULL
+		            : psprintf("The request went to %s://%s%s, in region %s.", bucket->scheme,
+		                       gf_remote_text(bucket->host, -1), gf_remote_text(bucket->root, -1),
+		                       gf_remote_text(bucket->region, -1));
+	else
+		*hint = psprintf("%s Set %s-access-key-id and %s-secret-access-key in the catalog, or in "
+		                 "the user mapping's catalog_properties.",
+		                 bucket->keys.id != NULL
+		                     ? "The catalog's keys were refused."
+		                     : "The catalog gave no keys, and the server's own are never used.",
+		                 prefix, prefix);
+	if (code[0] == '\0')
+		return "not the reply that was expected.";
+	return psprintf("%s: %s", code, message != NULL ? message : "");
+}
+
+static const GfProtocol protocol = {prepare, judge, explain};
+
+GfTransfer *
+gf_s3_transfer(const GfLocation *location, const char *action, const char *method)
+{
+	GfTransfer *transfer = gf_transfer_create(&protocol, location, action, method);
+
+	transfer->state = MemoryContextAllocZero(transfer->context, sizeof(Attempt));
+	return transfer;
+}
+
+static int64
+size_in_reply(GfTransfer *transfer, const char *text)
+{
+	if (text == NULL || text[0] == '\0' || strlen(text) > 18 ||
+	    text[strspn(text, "0123456789")] != '\0')
+		gf_transfer_fail(transfer);
+	return strtoll(text, NULL, 10);
+}
+
+/* Undoes encoding-type=url, without which XML could not carry every key. */
+static void
+decode(char *text)
+{
+	char *out = text;
+
+	for (const char *next = text; *next != '\0'; next++)
+	{
+		if (*next == '%' && isxdigit((unsigned char) next[1]) && isxdigit((unsigned char) next[2]))
+		{
+			*out++ = (char) strtol((char[]){next[1], next[2], '\0'}, NULL, 16);
+			next += 2;
+		}
+		else
+			*out++ = (char) (*next == '+' ? ' ' : *next);
+	}
+	*out = '\0';
+}
+
+typedef struct Listing
+{
+	const GfLocation *directory;
+	const char *prefix;
+	bool recursive;
+	int page_size;
+	const char *continuation; /* NULL before the first page and after the last */
+	int64 keys;               /* seen so far, the markers of directories included */
+	bool encoded;
+	List *entries;
+} Listing;
+
+/* Adds the file or directory that an element describes, in the context "result". */
+static void
+add_entry(Listing *listing, GfTransfer *transfer, const xmlNode *node, MemoryContext result)
+{
+	bool is_directory = gf_xml_is(node, "CommonPrefixes");
+	char *key = gf_xml_text(node, is_directory ? "Prefix" : "Key");
+	const char *etag = gf_xml_text(node, "ETag");
+	int64 size = is_directory ? 0 : size_in_reply(transfer, gf_xml_text(node, "Size"));
+	size_t skipped = strlen(listing->prefix);
+	MemoryContext caller;
+	GfFileInfo *entry;
+
+	if (key != NULL && listing->encoded)
+		decode(key);
+	if (key == NULL || strncmp(key, listing->prefix, skipped) != 0)
+		gf_transfer_fail(transfer);
+	listing->keys++;
+
+	/* Hadoop marks a directory with an empty object. */
+	if (strlen(key) <= skipped + is_directory ||
+	    (!is_directory && (pg_str_endswith(key, "/") || pg_str_endswith(key, "_$folder$"))))
+		return;
+
+	caller = MemoryContextSwitchTo(result);
+	entry = palloc0(sizeof(GfFileInfo));
+	entry->name = pnstrdup(key + skipped, strlen(key) - skipped - is_directory);
+	entry->is_directory = is_directory;
+	entry->size = size;
+	entry->version = pstrdup(etag != NULL ? etag : "");
+	listing->entries = lappend(listing->entries, entry);
+	MemoryContextSwitchTo(caller);
+}
+
+static char *
+listing_query(const Listing *listing)
+{
+	StringInfoData query;
+
+	initStringInfo(&query);
+	if (listing->continuation != NULL)
+	{
+		appendStringInfoString(&query, "continuation-token=");
+		gf_append_encoded(&query, listing->continuation, false);
+		appendStringInfoChar(&query, '&');
+	}
+	appendStringInfo(&query, "%sencoding-type=url&list-type=2&max-keys=%d&prefix=",
+	                 listing->recursive ? "" : "delimiter=%2F&", listing->page_size);
+	gf_append_encoded(&query, listing->prefix, false);
+	return query.data;
+}
+
+static void
+list_page(Listing *listing)
+{
+	GfTransfer *transfer = gf_s3_transfer(listing->directory, "list directory", "GET");
+	MemoryContext caller = MemoryContextSwitchTo(transfer->context);
+	const xmlNode *page = NULL;
+	const char *truncated;
+	const char *next;
+
+	transfer->location.inner = "";
+	transfer->query = listing_query(listing);
+	if (gf_transfer_finish(transfer) == 200)
+		page = gf_xml_parse(transfer->http->body, transfer->http->length);
+	truncated = gf_xml_text(page, "IsTruncated");
+	next = gf_xml_text(page, "NextContinuationToken");
+	if (truncated == NULL || !gf_xml_is(page, "ListBucketResult"))
+		gf_transfer_fail(transfer);
+
+	listing->encoded = gf_xml_text(page, "EncodingType") != NULL;
+	for (const xmlNode *node = page->children; node != NULL; node = node->next)
+		if (gf_xml_is(node, "Contents") || gf_xml_is(node, "CommonPrefixes"))
+			add_entry(listing, transfer, node, caller);
+
+	if (strcmp(truncated, "false") == 0)
+		listing->continuation = NULL;
+	else if (next == NULL || same_text(next, listing->continuation))
+		gf_transfer_fail(transfer);
+	else
+		listing->continuation = MemoryContextStrdup(caller, next);
+	MemoryContextSwitchTo(caller);
+	gf_transfer_close(transfer);
+}
+
+static Listing
+begin_listing(const GfLocation *directory, bool recursive, int page_size)
+{
+	return (Listing){directory, psprintf("%s/", directory->inner) + 1, recursive, page_size};
+}
+
+static List *
+list_directory(const GfLocation *directory, bool recursive)
+{
+	Listing listing = begin_listing(directory, recursive, 1000);
+
+	do
+		list_page(&listing);
+	while (listing.continuation != NULL);
+	return listing.entries;
+}
+
+static bool
+stat_object(const GfLocation *file, GfFileInfo *info)
+{
+	GfTransfer *transfer = gf_s3_transfer(file, "examine file", "HEAD");
+	int status = gf_transfer_finish(transfer);
+
+	if (status == 200)
+	{
+		const char *etag = gf_http_header(transfer->http, "ETag");
+
+		info->size = size_in_reply(transfer, gf_http_header(transfer->http, "Content-Length"));
+		info->version = pstrdup(etag != NULL ? etag : "");
+	}
+	else if (status != 404)
+		gf_transfer_fail(transfer);
+	gf_transfer_close(transfer);
+	return status == 200;
+}
+
+/* A directory exists if anything is in it. */
+static bool
+stat_file(const GfLocation *file, GfFileInfo *info)
+{
+	Listing listing = begin_listing(file, true, 1);
+
+	if (file->inner[0] != '\0' && stat_object(file, info))
+		return true;
+	do
+		list_page(&listing);
+	while (listing.keys == 0 && listing.continuation != NULL);
+	info->is_directory = true;
+	return listing.keys > 0;
+}
+
+static GfTransfer *
+begin_read(const GfLocation *file, const GfRange *range)
+{
+	GfTransfer *transfer = gf_s3_transfer(file, "read file", "GET");
+	MemoryContext caller = MemoryContextSwitchTo(transfer->context);
+
+	if (range != NULL)
+		transfer->headers =
+			gf_http_add_header(NIL, "range",
+			                   psprintf("bytes=%lld-%lld", (long long) range->offset,
+			                            (long long) (range->offset + range->length - 1)));
+	MemoryContextSwitchTo(caller);
+	gf_transfer_start(transfer);
+	return transfer;
+}
+
+/* The reply to "range: bytes=5-9" has "Content-Range: bytes 5-9/100". */
+static int64
+size_from_range(GfTransfer *transfer)
+{
+	const char *asked = strchr(linitial(transfer->headers), '=') + 1;
+	const char *given = gf_http_header(transfer->http, "Content-Range");
+	const char *start = psprintf("bytes %.*s-", (int) strcspn(asked, "-"), asked);
+
+	if (given == NULL || strncmp(given, start, strlen(start)) != 0 || strchr(given, '/') == NULL)
+		gf_transfer_fail(transfer);
+	return size_in_reply(transfer, strchr(given, '/') + 1);
+}
+
+static bool
+end_read(GfTransfer *transfer, int64 *file_size)
+{
+	int status = gf_transfer_finish(transfer);
+
+	if (status == 404 && strcmp(gf_s3_error_code(transfer), "NoSuchKey") == 0)
+		return false;
+	if (status == 200)
+		*file_size = (int64) transfer->http->length;
+	else if (status == 206 && transfer->headers != NIL)
+		*file_size = size_from_range(transfer);
+	else if (status == 416 && transfer->headers != NIL)
+		*file_size = 0;
+	else
+		gf_transfer_fail(transfer);
+	return true;
+}
+
+const GfStore gf_s3_store = {
+	.stat = stat_file,
+	.list = list_directory,
+	.begin_read = begin_read,
+	.end_read = end_read,
+	.part_size = PART_SIZE,
+	.write_part = gf_s3_write_part,
+	.create_if_absent = gf_s3_create_if_absent,
+	.rename = gf_s3_rename,
+	.remove = gf_s3_remove,
+};

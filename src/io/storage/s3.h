@@ -1,0 +1,21 @@
+/*
+ * What the parts of the S3 store share.
+ */
+#ifndef GF_IO_STORAGE_S3_H
+#define GF_IO_STORAGE_S3_H
+
+#include "io/storage/transfer.h"
+
+extern GfTransfer *gf_s3_transfer(const GfLocation *location, const char *action,
+                                  const char *method);
+
+/* The Code of an error reply; empty for any other. */
+extern const char *gf_s3_error_code(GfTransfer *transfer);
+
+/* The writing methods of the store. */
+extern void gf_s3_write_part(GfOutput *output, bool last);
+extern bool gf_s3_create_if_absent(const GfLocation *file, const char *bytes, size_t length);
+extern bool gf_s3_rename(const GfLocation *from, const GfLocation *to);
+extern void gf_s3_remove(const GfLocation *file);
+
+#endif

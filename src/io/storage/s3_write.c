@@ -1,0 +1,256 @@
+/*
+ * Writes to S3: a small file in one request, a large one as a multipart upload.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "io/storage/s3.h"
+#include "io/storage/s3_bucket.h"
+#include "io/storage/xml.h"
+
+#define ABORT_TIMEOUT_MS 1000
+
+/* It has its own copy of all that aborting needs, since the storage may go first. */
+typedef struct Upload
+{
+	const char *inner;
+	const char *query; /* uploadId=...; NULL once the upload is complete */
+	int parts;
+	StringInfoData completion;
+	GfPeer peer;
+	GfS3Bucket bucket;
+} Upload;
+
+static GfTransfer *
+sending(const GfLocation *file, const char *method, const char *query, const char *bytes,
+        size_t length)
+{
+	GfTransfer *transfer = gf_s3_transfer(file, "write file", method);
+
+	transfer->query = query;
+	transfer->headers = gf_http_add_header(NIL, "content-type", "application/octet-stream");
+	transfer->body = bytes;
+	transfer->body_length = length;
+	return transfer;
+}
+
+static bool
+succeeds(GfTransfer *transfer)
+{
+	return gf_transfer_finish(transfer) / 100 == 2 && gf_s3_error_code(transfer)[0] == '\0';
+}
+
+static GfHttp *
+must_succeed(GfTransfer *transfer)
+{
+	if (!succeeds(transfer))
+		gf_transfer_fail(transfer);
+	return transfer->http;
+}
+
+/* Parts left behind would be billed though nobody sees them. One short try must do. */
+static void
+abort_upload(void *argument)
+{
+	Upload *upload = argument;
+	GfHttpRequest request = {.peer = &upload->peer, .method = "DELETE", .summary = "abort upload"};
+	MemoryContext caller;
+
+	if (upload->query == NULL)
+		return;
+	HOLD_INTERRUPTS();
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	MemoryContextSwitchTo(gf_storage_scratch());
+	gf_s3_sign(&upload->bucket, upload->inner, upload->query, &request);
+	gf_http_wait(gf_http_send(&request));
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
+	RESUME_INTERRUPTS();
+}
+
+static void
+copy_strings(MemoryContext context, const char **const *strings)
+{
+	for (; *strings != NULL; strings++)
+		if (**strings != NULL)
+			**strings = MemoryContextStrdup(context, **strings);
+}
+
+static void
+remember_bucket(GfOutput *output, Upload *upload)
+{
+	const GfS3Bucket *now = gf_s3_bucket(&output->location);
+	GfS3Bucket *copy = &upload->bucket;
+
+	if (copy->host != NULL && copy->generation == now->generation)
+		return;
+	*copy = *now;
+	copy_strings(output->context,
+	             (const char **[]){&copy->host, &copy->root, &copy->region, &copy->keys.id,
+	                               &copy->keys.secret, &copy->keys.token, NULL});
+}
+
+static Upload *
+begin_upload(GfOutput *output)
+{
+	GfTransfer *transfer = sending(&output->location, "POST", "uploads=", "", 0);
+	const GfHttp *reply = must_succeed(transfer);
+	const char *id = gf_xml_text(gf_xml_parse(reply->body, reply->length), "UploadId");
+	MemoryContext caller;
+	StringInfoData query;
+	Upload *upload;
+
+	if (id == NULL)
+		gf_transfer_fail(transfer);
+
+	caller = MemoryContextSwitchTo(output->context);
+	upload = palloc0(sizeof(Upload));
+	initStringInfo(&query);
+	appendStringInfoString(&query, "uploadId=");
+	gf_append_encoded(&query, id, false);
+	upload->query = query.data;
+	upload->inner = output->location.inner;
+	initStringInfo(&upload->completion);
+	appendStringInfoString(&upload->completion, "<CompleteMultipartUpload>");
+	MemoryContextSwitchTo(caller);
+
+	upload->peer = *output->location.storage->config->peer;
+	upload->peer.connect_timeout = upload->peer.request_timeout = ABORT_TIMEOUT_MS;
+	copy_strings(output->context,
+	             (const char **[]){&upload->peer.name, &upload->peer.tls_ca_file, NULL});
+	remember_bucket(output, upload);
+	gf_on_reset(output->context, abort_upload, upload);
+	return upload;
+}
+
+static void
+upload_part(GfOutput *output, Upload *upload)
+{
+	const char *query = psprintf("partNumber=%d&%s", ++upload->parts, upload->query);
+	GfTransfer *transfer =
+		sending(&output->location, "PUT", query, output->part.data, output->part.len);
+	const char *etag = gf_http_header(must_succeed(transfer), "ETag");
+
+	if (etag == NULL || strpbrk(etag, "<&") != NULL)
+		gf_transfer_fail(transfer);
+	appendStringInfo(&upload->completion, "<Part><PartNumber>%d</PartNumber><ETag>%s</ETag></Part>",
+	                 upload->parts, etag);
+	remember_bucket(output, upload);
+}
+
+static bool
+has_size(const GfLocation *file, int64 size)
+{
+	GfFileInfo info;
+
+	return gf_storage_stat(file->storage, file->path, &info) && info.size == size;
+}
+
+static void
+complete_upload(GfOutput *output, Upload *upload)
+{
+	const GfLocation *file = &output->location;
+	GfTransfer *transfer;
+	bool completed;
+
+	appendStringInfoString(&upload->completion, "</CompleteMultipartUpload>");
+	transfer =
+		sending(file, "POST", upload->query, upload->completion.data, upload->completion.len);
+	completed =
+		succeeds(transfer) && gf_xml_is(gf_xml_parse(transfer->http->body, transfer->http->length),
+		                                "CompleteMultipartUploadResult");
+
+	/* The upload is unknown to the store if a try whose reply was lost completed it. */
+	if (!completed && !(transfer->uncertain && has_size(file, output->stored + output->part.len)))
+		gf_transfer_fail(transfer);
+	upload->query = NULL;
+}
+
+void
+gf_s3_write_part(GfOutput *output, bool last)
+{
+	if (last && output->state == NULL)
+	{
+		must_succeed(sending(&output->location, "PUT", NULL, output->part.data, output->part.len));
+		return;
+	}
+	if (output->state == NULL)
+		output->state = begin_upload(output);
+	upload_part(output, output->state);
+	if (last)
+		complete_upload(output, output->state);
+}
+
+/* Runs a PUT that must replace nothing. False if the name was taken. */
+static bool
+put_if_absent(GfTransfer *transfer)
+{
+	if (gf_s3_bucket(&transfer->location)->at_aliyun)
+		transfer->headers = gf_http_add_header(transfer->headers, "x-oss-forbid-overwrite", "true");
+	else
+		transfer->headers = gf_http_add_header(transfer->headers, "if-none-match", "*");
+
+	if (succeeds(transfer))
+		return true;
+	if (transfer->http->status != 412 &&
+	    strcmp(gf_s3_error_code(transfer), "FileAlreadyExists") != 0)
+		gf_transfer_fail(transfer);
+	return false;
+}
+
+/* Some stores ignore the condition on a PUT, so the name is looked at first as well. */
+static bool
+is_taken(const GfLocation *file)
+{
+	GfFileInfo info;
+
+	return gf_storage_stat(file->storage, file->path, &info);
+}
+
+bool
+gf_s3_create_if_absent(const GfLocation *file, const char *bytes, size_t length)
+{
+	GfTransfer *transfer = sending(file, "PUT", NULL, bytes, length);
+	bool created = !is_taken(file) && put_if_absent(transfer);
+
+	if (!created && transfer->uncertain)
+		created = gf_file_holds(file, bytes, length);
+	gf_transfer_close(transfer);
+	return created;
+}
+
+/* A copy and a removal. The store copies up to 5 GB in one request. */
+bool
+gf_s3_rename(const GfLocation *from, const GfLocation *to)
+{
+	GfTransfer *transfer = sending(to, "PUT", NULL, "", 0);
+	GfFileInfo original;
+	StringInfoData source;
+	bool copied;
+
+	initStringInfo(&source);
+	gf_append_encoded(&source, psprintf("/%s%s", from->authority, from->inner), true);
+	transfer->headers = gf_http_add_header(transfer->headers, "x-amz-copy-source", source.data);
+	copied = !is_taken(to) && put_if_absent(transfer);
+	if (!copied && transfer->uncertain)
+		copied =
+			gf_storage_stat(from->storage, from->path, &original) && has_size(to, original.size);
+	gf_transfer_close(transfer);
+
+	if (copied)
+		gf_s3_remove(from);
+	return copied;
+}
+
+void
+gf_s3_remove(const GfLocation *file)
+{
+	GfTransfer *transfer = gf_s3_transfer(file, "remove file", "DELETE");
+
+	/* Without a key, the request would be one to remove the bucket. */
+	if (file->inner[0] != '\0' && !succeeds(transfer) &&
+	    strcmp(gf_s3_error_code(transfer), "NoSuchKey") != 0)
+		gf_transfer_fail(transfer);
+	gf_transfer_close(transfer);
+}

@@ -1,0 +1,159 @@
+/*
+ * Carries an operation on a remote store through redirects, renewals and passing failures.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "io/storage/transfer.h"
+
+#define MAX_RETRIES 6
+#define MAX_RESENDS 32
+#define HTTP_TEMPORARY_REDIRECT 307
+
+GfTransfer *
+gf_transfer_create(const GfProtocol *protocol, const GfLocation *location, const char *action,
+                   const char *method)
+{
+	MemoryContext context = gf_storage_scratch();
+	GfTransfer *transfer = MemoryContextAlloc(context, sizeof(GfTransfer));
+
+	*transfer = (GfTransfer){context, protocol, *location, action, method};
+	return transfer;
+}
+
+static void
+report_transfer(void *argument)
+{
+	const GfTransfer *transfer = argument;
+
+	errcontext("trying to %s \"%s\"", transfer->action,
+	           gf_remote_text(transfer->location.path, -1));
+}
+
+void
+gf_transfer_start(GfTransfer *transfer)
+{
+	MemoryContext caller = MemoryContextSwitchTo(transfer->context);
+	GfHttpRequest request = {
+		.peer = transfer->location.storage->config->peer,
+		.method = transfer->method,
+		.body = transfer->body,
+		.body_length = transfer->body_length,
+		.summary = psprintf("%s %s", transfer->action, transfer->location.path),
+	};
+
+	transfer->protocol->prepare(transfer, &request);
+	if (transfer->http != NULL)
+		gf_http_close(transfer->http);
+	transfer->http = gf_http_send(&request);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+may_have_acted(const GfHttp *http)
+{
+	return http->failure == GF_HTTP_BROKEN || http->failure == GF_HTTP_TIMED_OUT ||
+	       (http->failure == GF_HTTP_OK && http->status >= 500);
+}
+
+static GfVerdict
+usual_verdict(const GfTransfer *transfer)
+{
+	const GfHttp *http = transfer->http;
+
+	/* The user chose how long a silence may last, so only the first is forgiven. */
+	if (http->failure == GF_HTTP_TIMED_OUT)
+		return transfer->retries == 0 ? GF_VERDICT_RETRY : GF_VERDICT_FINAL;
+	if (http->failure == GF_HTTP_UNREACHABLE || http->failure == GF_HTTP_BROKEN)
+		return GF_VERDICT_RETRY;
+	if (http->failure == GF_HTTP_OK && (http->status == 408 || http->status == 429 ||
+	                                    (http->status >= 500 && http->status != 501)))
+		return GF_VERDICT_RETRY;
+	return GF_VERDICT_FINAL;
+}
+
+/* Acts on the outcome of the latest request. False if that was the last. */
+static bool
+go_on(GfTransfer *transfer)
+{
+	MemoryContext caller = MemoryContextSwitchTo(transfer->context);
+	GfVerdict verdict = transfer->protocol->judge(transfer, usual_verdict(transfer));
+	bool acted = may_have_acted(transfer->http);
+
+	MemoryContextSwitchTo(caller);
+	if (verdict == GF_VERDICT_FINAL || (acted && transfer->once))
+		return false;
+	if (verdict == GF_VERDICT_RETRY ? transfer->retries == MAX_RETRIES
+	                                : transfer->resends == MAX_RESENDS)
+		return false;
+
+	if (verdict == GF_VERDICT_RETRY)
+		gf_back_off(transfer->retries++);
+	else
+		transfer->resends++;
+	transfer->uncertain |= acted;
+	gf_transfer_start(transfer);
+	return true;
+}
+
+bool
+gf_transfer_poll(GfTransfer *transfer)
+{
+	const GfHttp *http = transfer->http;
+
+	return !http->finished || (http->status == HTTP_TEMPORARY_REDIRECT && go_on(transfer));
+}
+
+int
+gf_transfer_finish(GfTransfer *transfer)
+{
+	ErrorContextCallback context = {error_context_stack, report_transfer, transfer};
+
+	error_context_stack = &context;
+	if (transfer->http == NULL)
+		gf_transfer_start(transfer);
+	do
+		gf_http_wait(transfer->http);
+	while (go_on(transfer));
+	if (transfer->http->failure != GF_HTTP_OK)
+		gf_http_raise(transfer->http);
+	error_context_stack = context.previous;
+	return transfer->http->status;
+}
+
+void
+gf_transfer_fail(GfTransfer *transfer)
+{
+	int status = transfer->http->status;
+	const char *hint = NULL;
+	const char *explanation = transfer->protocol->explain(transfer, &hint);
+
+	ereport(
+		ERROR,
+		errcode(status == 401 || status == 403 ? ERRCODE_INSUFFICIENT_PRIVILEGE : ERRCODE_IO_ERROR),
+		errmsg("could not %s \"%s\"", transfer->action,
+		       gf_remote_text(transfer->location.path, -1)),
+		errdetail("The store answered with HTTP status %d: %s", status,
+		          gf_remote_text(explanation, -1)),
+		hint != NULL ? errhint("%s", hint) : 0);
+}
+
+void
+gf_transfer_close(GfTransfer *transfer)
+{
+	MemoryContextDelete(transfer->context);
+}
+
+void
+gf_append_encoded(StringInfo url, const char *text, bool keep_slashes)
+{
+	for (const unsigned char *next = (const unsigned char *) text; *next != '\0'; next++)
+	{
+		if ((*next < 0x80 && isalnum(*next)) || strchr("-._~", *next) != NULL ||
+		    (keep_slashes && *next == '/'))
+			appendStringInfoChar(url, (char) *next);
+		else
+			appendStringInfo(url, "%%%02X", *next);
+	}
+}
