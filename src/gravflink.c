@@ -7,6 +7,7 @@
 #include "fmgr.h"
 #include "utils/guc.h"
 
+#include "database/preview.h"
 #include "fdw/lookup.h"
 #include "fdw/plan.h"
 #include "gravitino/gravitino.h"
@@ -19,7 +20,8 @@ PG_MODULE_MAGIC;
 
 extern PGDLLEXPORT void _PG_init(void);
 
-const GfWrapper *const gf_wrappers[] = {&gf_gravitino_wrapper, &gf_ytsaurus_wrapper, NULL};
+const GfWrapper *const gf_wrappers[] = {&gf_gravitino_wrapper, &gf_ytsaurus_wrapper,
+                                        &gf_preview_wrapper, NULL};
 
 static void
 define_switch(const char *name, const char *description, bool *variable, bool initial, int flags)
