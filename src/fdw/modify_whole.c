@@ -8,6 +8,7 @@
 #include "executor/executor.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/pathnode.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -32,6 +33,18 @@ feeding_scan(const ModifyTable *plan, Index index, int subplan)
 			   : NULL;
 }
 
+/* The remote's column has the same limit on length or digits, and applies it itself. */
+static Expr *
+assigned_value(const TargetEntry *entry)
+{
+	const FuncExpr *call = (const FuncExpr *) entry->expr;
+
+	if (IsA(call, FuncExpr) && call->funcformat == COERCE_IMPLICIT_CAST &&
+	    (call->funcid == F_NUMERIC_NUMERIC_INT4 || call->funcid == F_VARCHAR_VARCHAR_INT4_BOOL))
+		return linitial(call->args);
+	return entry->expr;
+}
+
 static bool
 add_assignments(PlannerInfo *root, const RelOptInfo *rel, GfQuery *query)
 {
@@ -51,7 +64,7 @@ add_assignments(PlannerInfo *root, const RelOptInfo *rel, GfQuery *query)
 	forboth (entry, entries, attnum, attnums)
 	{
 		GfColumn *column = &table->columns[lfirst_int(attnum) - 1];
-		GfExpr *value = gf_translate(&translation, lfirst_node(TargetEntry, entry)->expr);
+		GfExpr *value = gf_translate(&translation, assigned_value(lfirst_node(TargetEntry, entry)));
 
 		if (value == NULL || column->type != column->declared_type ||
 		    column->typmod != column->declared_typmod)

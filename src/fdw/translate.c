@@ -27,12 +27,19 @@
 /* Past what any remote takes. It bounds the work here, which is quadratic in the depth. */
 #define MAX_DEPTH 200
 
+/* Some forms repeat an operand, and so multiply the tree's size with each level of nesting. */
+#define MAX_NODES 20000
+
+/* Zones have skipped a whole day, and no more. */
+#define MAX_CLOCK_CHANGE (USECS_PER_DAY + USECS_PER_HOUR)
+
 #define UNKNOWN_CALL "it uses an operator or function that is not pushed down"
 
 typedef struct Translator
 {
 	GfTranslation *translation;
 	int depth;
+	int nodes;
 	Expr *case_subject; /* of the innermost CASE x WHEN */
 } Translator;
 
@@ -333,6 +340,36 @@ apply(Translator *translator, Oid function, Oid type, List *args)
 
 static GfExpr *compare(Translator *translator, GfOp op, Oid collation, Expr *left, Expr *right);
 
+static Expr *
+shift(Translator *translator, Expr *timestamp, int64 microseconds)
+{
+	Interval *span = palloc0(sizeof(Interval));
+
+	span->time = microseconds;
+	return apply(translator, F_TIMESTAMP_PL_INTERVAL, TIMESTAMPOID,
+	             list_make2(timestamp, makeConst(INTERVALOID, -1, InvalidOid, sizeof(Interval),
+	                                             IntervalPGetDatum(span), false, false)));
+}
+
+/*
+ * Which instant a local time is depends on the session's zone, and is not even monotonic. But it is
+ * near the instant's own local time, which gives the remote a range to keep to.
+ */
+static GfExpr *
+compare_with_instant(Translator *translator, GfOp op, Expr *local, Expr *instant)
+{
+	Expr *time = apply(translator, F_TIMESTAMP_TIMESTAMPTZ, TIMESTAMPOID, list_make1(instant));
+	List *tests = list_make1(condition(GF_OP_UNKNOWN, NIL));
+
+	if (op == GF_OP_EQ || op == GF_OP_GT || op == GF_OP_GE)
+		tests = lappend(tests, compare(translator, GF_OP_GT, InvalidOid, local,
+		                               shift(translator, time, -MAX_CLOCK_CHANGE)));
+	if (op == GF_OP_EQ || op == GF_OP_LT || op == GF_OP_LE)
+		tests = lappend(tests, compare(translator, GF_OP_LE, InvalidOid, local,
+		                               shift(translator, time, MAX_CLOCK_CHANGE)));
+	return condition(GF_OP_AND, tests);
+}
+
 /* Compares with the day that a timestamp is in, or the first that is not before it. */
 static GfExpr *
 compare_date_with_timestamp(Translator *translator, GfOp op, Expr *date, Expr *timestamp)
@@ -345,31 +382,25 @@ compare_date_with_timestamp(Translator *translator, GfOp op, Expr *date, Expr *t
 				list_make2(compare_date_with_timestamp(translator, GF_OP_GE, date, timestamp),
 				           compare_date_with_timestamp(translator, GF_OP_LE, date, timestamp))));
 	if (op == GF_OP_GE || op == GF_OP_LT)
-	{
-		Interval *almost_a_day = palloc0(sizeof(Interval));
-
-		almost_a_day->time = USECS_PER_DAY - 1;
-		timestamp =
-			apply(translator, F_TIMESTAMP_PL_INTERVAL, TIMESTAMPOID,
-			      list_make2(timestamp, makeConst(INTERVALOID, -1, InvalidOid, sizeof(Interval),
-			                                      IntervalPGetDatum(almost_a_day), false, false)));
-	}
+		timestamp = shift(translator, timestamp, USECS_PER_DAY - 1);
 	return compare(translator, op, InvalidOid, date,
 	               apply(translator, F_DATE_TIMESTAMP, DATEOID, list_make1(timestamp)));
 }
 
-/* Converting a constant at the very end of time would fail, where comparing it does not. */
+/* Converting a constant at either very end of time would fail, where comparing it does not. */
 static bool
 is_near_end_of_time(const Expr *expr)
 {
 	const Const *constant = (const Const *) expr;
-	const int last_day = TIMESTAMP_END_JULIAN - POSTGRES_EPOCH_JDATE - 2;
+	Datum value;
+	int64 day;
 
 	if (!IsA(expr, Const) || constant->constisnull)
 		return false;
-	if (constant->consttype == DATEOID)
-		return DatumGetDateADT(constant->constvalue) > last_day;
-	return DatumGetTimestamp(constant->constvalue) > last_day * USECS_PER_DAY;
+	value = constant->constvalue;
+	day = constant->consttype == DATEOID ? DatumGetDateADT(value)
+	                                     : DatumGetTimestamp(value) / USECS_PER_DAY;
+	return day < MIN_TIMESTAMP / USECS_PER_DAY + 7 || day > END_TIMESTAMP / USECS_PER_DAY - 7;
 }
 
 /* The value takes the type of the other side, as the operator would give it. */
@@ -380,8 +411,10 @@ compare_moments(Translator *translator, GfOp op, Expr *left, Expr *value)
 	Oid value_type = type_of(value);
 	Oid conversion = value_type == DATEOID ? F_TIMESTAMPTZ_DATE : F_TIMESTAMPTZ_TIMESTAMP;
 
-	if (value_type == TIMESTAMPTZOID || is_near_end_of_time(value))
+	if (is_near_end_of_time(value))
 		return refuse(translator, "it compares moments of different types");
+	if (value_type == TIMESTAMPTZOID)
+		return compare_with_instant(translator, op, left, value);
 	if (type == DATEOID)
 		return compare_date_with_timestamp(translator, op, left, value);
 	return compare(translator, op, InvalidOid, left,
@@ -454,39 +487,44 @@ is_null(Translator *translator, Expr *expr)
 	return condition(GF_OP_IS_NULL, list_make1(translate_presence(translator, expr)));
 }
 
+static GfExpr *
+is_not_null(Translator *translator, Expr *expr)
+{
+	return negate_if(true, is_null(translator, expr));
+}
+
 /* NOT DISTINCT: both are NULL, or neither is and they are equal. That is never NULL itself. */
 static GfExpr *
 translate_distinct(Translator *translator, const DistinctExpr *expr)
 {
-	GfExpr *left_null = is_null(translator, linitial(expr->args));
-	GfExpr *right_null = is_null(translator, lsecond(expr->args));
+	Expr *left = linitial(expr->args);
+	Expr *right = lsecond(expr->args);
+	GfExpr *neither;
 	GfExpr *equal;
 
 	if (!find_comparison(expr->opno))
 		return refuse(translator, UNKNOWN_CALL);
-	equal =
-		compare(translator, GF_OP_EQ, expr->inputcollid, linitial(expr->args), lsecond(expr->args));
+	neither =
+		condition(GF_OP_AND, list_make2(is_null(translator, left), is_null(translator, right)));
 	equal = condition(GF_OP_AND,
-	                  list_make3(negate_if(true, left_null), negate_if(true, right_null), equal));
-	return negate_if(
-		true,
-		condition(GF_OP_OR,
-		          list_make2(condition(GF_OP_AND, list_make2(left_null, right_null)), equal)));
+	                  list_make3(is_not_null(translator, left), is_not_null(translator, right),
+	                             compare(translator, GF_OP_EQ, expr->inputcollid, left, right)));
+	return negate_if(true, condition(GF_OP_OR, list_make2(neither, equal)));
 }
 
 static GfExpr *
 translate_boolean_test(Translator *translator, const BooleanTest *test)
 {
 	BoolTestType kind = test->booltesttype;
-	GfExpr *unknown = is_null(translator, test->arg);
+	GfExpr *known = is_not_null(translator, test->arg);
+	GfExpr *holds;
 
 	if (kind == IS_UNKNOWN || kind == IS_NOT_UNKNOWN)
-		return negate_if(kind == IS_NOT_UNKNOWN, unknown);
-	return negate_if(
-		kind == IS_NOT_TRUE || kind == IS_NOT_FALSE,
-		condition(GF_OP_AND, list_make2(negate_if(true, unknown),
-		                                negate_if(kind == IS_FALSE || kind == IS_NOT_FALSE,
-		                                          translate_any(translator, test->arg)))));
+		return negate_if(kind == IS_UNKNOWN, known);
+	holds =
+		negate_if(kind == IS_FALSE || kind == IS_NOT_FALSE, translate_any(translator, test->arg));
+	return negate_if(kind == IS_NOT_TRUE || kind == IS_NOT_FALSE,
+	                 condition(GF_OP_AND, list_make2(known, holds)));
 }
 
 /* Functions */
@@ -755,6 +793,8 @@ translate_any(Translator *translator, Expr *expr)
 	CHECK_FOR_INTERRUPTS();
 	if (translator->depth >= MAX_DEPTH)
 		return refuse(translator, "it nests too deeply");
+	if (++translator->nodes > MAX_NODES)
+		return refuse(translator, "it is too long");
 	if (is_value(translator, expr))
 		return translate_value(translator, expr);
 	translator->depth++;

@@ -57,6 +57,8 @@ typedef enum GfOp
 	GF_OP_MONTH,
 	GF_OP_DAY,
 
+	GF_OP_UNKNOWN, /* a condition that only PostgreSQL can test */
+
 	GF_OP_COUNT, /* with no argument, count(*) */
 	GF_OP_SUM,
 	GF_OP_AVG,
