@@ -6,12 +6,12 @@
  */
 #include "postgres.h"
 
-#include "common/hashfn.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "nodes/bitmapset.h"
 #include "utils/memutils.h"
 
+#include "lake/byte_map.h"
 #include "lake/deletes.h"
 #include "lake/deletion_vector.h"
 #include "lake/file_scan.h"
@@ -22,39 +22,11 @@
 
 #define CACHE_LIMIT ((size_t) 64 * 1024 * 1024)
 
-typedef struct Bytes
-{
-	const char *data;
-	int length;
-} Bytes;
-
-typedef struct Entry
-{
-	Bytes key;
-	char status;
-	uint32 hash;
-	void *value;
-} Entry;
-
-#define SH_PREFIX table
-#define SH_ELEMENT_TYPE Entry
-#define SH_KEY_TYPE Bytes
-#define SH_KEY key
-#define SH_HASH_KEY(table, key) hash_bytes((const unsigned char *) (key).data, (key).length)
-#define SH_EQUAL(table, a, b)                                                                      \
-	((a).length == (b).length && memcmp((a).data, (b).data, (a).length) == 0)
-#define SH_STORE_HASH
-#define SH_GET_HASH(table, entry) (entry)->hash
-#define SH_SCOPE static inline
-#define SH_DECLARE
-#define SH_DEFINE
-#include "lib/simplehash.h"
-
 /* A delete file that has been read. */
 typedef struct Loaded
 {
 	int number;
-	table_hash *positions; /* data file's path -> StringInfo of int64 */
+	GfByteMap *positions; /* data file's path -> StringInfo of int64 */
 } Loaded;
 
 /* The delete files that hold a row, latest loaded first. */
@@ -68,23 +40,25 @@ typedef struct Holder
 typedef struct Equality
 {
 	List *fields;
-	table_hash *rows; /* encoded row -> Holder */
+	GfByteMap *rows; /* encoded row -> Holder */
 	Bitmapset *numbers;
 } Equality;
 
 typedef struct GfDeleteCache
 {
 	MemoryContext context;
-	table_hash *files;   /* path -> Loaded */
-	table_hash *columns; /* field ids -> Equality.rows */
+	int file_count;
+	GfByteMap *files;   /* path -> Loaded */
+	GfByteMap *columns; /* field ids -> Equality.rows */
 } GfDeleteCache;
 
 static void
 empty_cache(GfDeleteCache *cache)
 {
 	MemoryContextReset(cache->context);
-	cache->files = table_create(cache->context, 0, NULL);
-	cache->columns = table_create(cache->context, 0, NULL);
+	cache->file_count = 0;
+	cache->files = gf_byte_map_create(cache->context);
+	cache->columns = gf_byte_map_create(cache->context);
 }
 
 GfDeleteCache *
@@ -103,29 +77,6 @@ gf_delete_cache_trim(GfDeleteCache *cache)
 {
 	if (MemoryContextMemAllocated(cache->context, false) > CACHE_LIMIT)
 		empty_cache(cache);
-}
-
-/* The place of a key's value, which is NULL if the key is new. */
-static void **
-enter(table_hash *table, const char *data, int length)
-{
-	bool found;
-	Entry *entry = table_insert(table, (Bytes){data, length}, &found);
-
-	if (!found)
-	{
-		entry->key.data = memcpy(MemoryContextAlloc(table->ctx, length), data, length);
-		entry->value = NULL;
-	}
-	return &entry->value;
-}
-
-static void *
-find(table_hash *table, const char *data, int length)
-{
-	Entry *entry = table_lookup(table, (Bytes){data, length});
-
-	return entry != NULL ? entry->value : NULL;
 }
 
 static void
@@ -193,10 +144,10 @@ keep_positions(const GfDeleteFile *file, Loaded *loaded, const GfBatch *batch)
 
 		if (path.isnull || position.isnull)
 			gf_raise_corrupt(file->path, "A position delete lacks its file_path or its pos.");
-		positions = enter(loaded->positions, path.bytes.data, path.bytes.length);
+		positions = gf_byte_map_enter(loaded->positions, path.bytes.data, path.bytes.length);
 		if (*positions == NULL)
 		{
-			MemoryContext caller = MemoryContextSwitchTo(loaded->positions->ctx);
+			MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(loaded));
 
 			*positions = makeStringInfo();
 			MemoryContextSwitchTo(caller);
@@ -206,15 +157,15 @@ keep_positions(const GfDeleteFile *file, Loaded *loaded, const GfBatch *batch)
 }
 
 static void
-keep_rows(const Equality *equality, const Loaded *loaded, const GfBatch *batch, StringInfo key)
+keep_rows(const Equality *equality, Loaded *loaded, const GfBatch *batch, StringInfo key)
 {
 	for (int32 row = 0; row < batch->rows; row++)
 	{
-		Holder *holder = MemoryContextAlloc(equality->rows->ctx, sizeof(Holder));
+		Holder *holder = MemoryContextAlloc(GetMemoryChunkContext(loaded), sizeof(Holder));
 		void **holders;
 
 		encode_row(key, batch->columns, list_length(equality->fields), row);
-		holders = enter(equality->rows, key->data, key->len);
+		holders = gf_byte_map_enter(equality->rows, key->data, key->len);
 		*holder = (Holder){loaded->number, *holders};
 		*holders = holder;
 	}
@@ -253,16 +204,16 @@ static const Loaded *
 load(GfReading *reading, const GfDeleteFile *file, const Equality *equality)
 {
 	GfDeleteCache *cache = reading->deletes;
-	Loaded *loaded = find(cache->files, file->path, (int) strlen(file->path));
+	Loaded *loaded = gf_byte_map_find(cache->files, file->path, strlen(file->path));
 
 	if (loaded != NULL)
 		return loaded;
 
 	loaded = MemoryContextAlloc(cache->context, sizeof(Loaded));
-	loaded->number = (int) cache->files->members;
-	loaded->positions = table_create(cache->context, 0, NULL);
+	loaded->number = cache->file_count++;
+	loaded->positions = gf_byte_map_create(cache->context);
 	read_delete_file(reading, file, equality, loaded);
-	*enter(cache->files, file->path, (int) strlen(file->path)) = loaded;
+	*gf_byte_map_enter(cache->files, file->path, strlen(file->path)) = loaded;
 	return loaded;
 }
 
@@ -275,10 +226,10 @@ equality_on(GfDeleteCache *cache, GfDeletes *deletes, List *fields)
 	ListCell *cell;
 
 	encode_ids(ids, fields);
-	rows = enter(cache->columns, ids->data, ids->len);
+	rows = gf_byte_map_enter(cache->columns, ids->data, ids->len);
 	pfree(ids->data);
 	if (*rows == NULL)
-		*rows = table_create(cache->context, 0, NULL);
+		*rows = gf_byte_map_create(cache->context);
 	foreach (cell, deletes->equalities)
 		if (((Equality *) lfirst(cell))->rows == *rows)
 			return lfirst(cell);
@@ -327,8 +278,8 @@ gf_deletes_load(GfReading *reading, const GfDataFile *data)
 		}
 		else
 		{
-			StringInfo positions =
-				find(load(reading, file, NULL)->positions, data->path, (int) strlen(data->path));
+			StringInfo positions = gf_byte_map_find(load(reading, file, NULL)->positions,
+			                                        data->path, strlen(data->path));
 
 			for (size_t i = 0; positions != NULL && i < positions->len / sizeof(int64); i++)
 				delete_position(((const int64 *) positions->data)[i], &deletes);
@@ -350,7 +301,8 @@ gf_deletes_by_position(const GfDeletes *deletes, int64 first, int32 rows)
 static bool
 is_deleted(const Equality *equality, StringInfo key)
 {
-	for (Holder *holder = find(equality->rows, key->data, key->len); holder; holder = holder->next)
+	for (Holder *holder = gf_byte_map_find(equality->rows, key->data, key->len); holder;
+	     holder = holder->next)
 		if (bms_is_member(holder->number, equality->numbers))
 			return true;
 	return false;

@@ -4,29 +4,20 @@
  */
 #include "postgres.h"
 
-#include <lz4.h>
-#include <snappy-c.h>
-#include <zlib.h>
-#include <zstd.h>
-
 #include "common/int.h"
 #include "datatype/timestamp.h"
-#include "lib/stringinfo.h"
 
 #include "format/arrow/orc_tail.h"
+#include "format/codec/codec.h"
 
-#define MAX_BLOCK_SIZE (1 << 23) /* all that a chunk's header can express */
 #define DEFAULT_BLOCK_SIZE (256 * 1024)
 #define CHUNK_HEADER_SIZE 3
 
-enum
-{
-	COMPRESSION_NONE = 0,
-	COMPRESSION_ZLIB = 1,
-	COMPRESSION_SNAPPY = 2,
-	COMPRESSION_LZ4 = 4,
-	COMPRESSION_ZSTD = 5
-};
+#define UNKNOWN_CODEC (-1)
+
+/* By CompressionKind. The gap is LZO. */
+static const int codecs[] = {GF_CODEC_NONE, GF_CODEC_DEFLATE, GF_CODEC_SNAPPY,
+                             UNKNOWN_CODEC, GF_CODEC_LZ4,     GF_CODEC_ZSTD};
 
 enum
 {
@@ -81,7 +72,8 @@ typedef struct Field
 struct GfOrcTail
 {
 	GfArrowReader *reader;
-	uint64 compression;
+	GfCodec codec;
+	GfInflater *inflater; /* if that is for streams */
 	int64 block_size;
 	List *stripes;      /* of Field: StripeInformation */
 	GfRange metadata;   /* empty once it has been read, or if it is not to be believed */
@@ -94,101 +86,78 @@ gf_orc_corrupt(const GfOrcTail *tail)
 	gf_raise_corrupt(tail->reader->reader.file->path, "An ORC stream or footer in it is damaged.");
 }
 
-static bool
-inflate_raw(const char *input, size_t input_size, char *output, size_t *size)
-{
-	z_stream stream = {.next_in = (Bytef *) input,
-	                   .avail_in = input_size,
-	                   .next_out = (Bytef *) output,
-	                   .avail_out = *size};
-	bool whole =
-		inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
-
-	*size = stream.total_out;
-	inflateEnd(&stream);
-	return whole;
-}
-
-/* *size is the room at first, and then how much of it was used. */
-static bool
-decompress(uint64 compression, const char *input, size_t input_size, char *output, size_t *size)
-{
-	switch (compression)
-	{
-		case COMPRESSION_ZLIB:
-			return inflate_raw(input, input_size, output, size);
-		case COMPRESSION_SNAPPY:
-			return snappy_uncompress(input, input_size, output, size) == SNAPPY_OK;
-		case COMPRESSION_LZ4:
-			*size = LZ4_decompress_safe(input, output, (int) input_size, (int) *size);
-			return *size <= MAX_BLOCK_SIZE;
-		default:
-			*size = ZSTD_decompress(output, *size, input, input_size);
-			return !ZSTD_isError(*size);
-	}
-}
-
 GfOrcInput
 gf_orc_input(GfOrcTail *tail, GfRange range)
 {
 	if (range.offset < 0 || range.length < 0 ||
 	    range.length > tail->reader->reader.file->size - range.offset)
 		gf_orc_corrupt(tail);
-	return (GfOrcInput){tail, range, palloc(tail->block_size)};
+	return (GfOrcInput){tail, range, makeStringInfo()};
 }
 
 static void
 take_stored(GfOrcInput *input, int64 length, void *buffer)
 {
-	if (length == 0 || length > input->unread.length)
+	if (length > input->unread.length)
 		gf_orc_corrupt(input->tail);
 	gf_arrow_reader_read(input->tail->reader, input->unread.offset, length, buffer);
 	input->unread.offset += length;
 	input->unread.length -= length;
 }
 
-static size_t
-read_chunk(GfOrcInput *input)
+static void
+append_stored(GfOrcInput *input, int length)
 {
-	size_t size = input->tail->block_size;
-	uint32 header = 0;
-	char *stored;
-
-	take_stored(input, CHUNK_HEADER_SIZE, &header);
-	if (header >> 1 > size)
-		gf_orc_corrupt(input->tail);
-	if (header & 1)
-	{
-		take_stored(input, header >> 1, input->buffer);
-		return header >> 1;
-	}
-
-	stored = palloc(header >> 1);
-	take_stored(input, header >> 1, stored);
-	if (!decompress(input->tail->compression, stored, header >> 1, input->buffer, &size))
-		gf_orc_corrupt(input->tail);
-	pfree(stored);
-	return size;
+	enlargeStringInfo(input->buffer, length);
+	take_stored(input, length, input->buffer->data + input->buffer->len);
+	input->buffer->len += length;
 }
 
 static void
-refill(GfOrcInput *input)
+append_decompressed(GfOrcInput *input, int length)
 {
-	int64 size = Min(input->unread.length, input->tail->block_size);
+	const GfOrcTail *tail = input->tail;
+	char *stored = palloc(length);
+	GfBytes bytes = {stored, stored + length};
 
-	if (input->tail->compression == COMPRESSION_NONE)
-		take_stored(input, size, input->buffer);
+	take_stored(input, length, stored);
+	if (tail->inflater != NULL)
+		gf_inflater_run(tail->inflater, bytes, input->buffer);
 	else
-		size = (int64) read_chunk(input);
-	input->next = (const uint8 *) input->buffer;
-	input->end = input->next + size;
+		gf_decompress_block(tail->codec, bytes, tail->block_size, input->buffer,
+		                    tail->reader->reader.file->path);
+	pfree(stored);
+}
+
+static void
+append_chunk(GfOrcInput *input)
+{
+	int header = 0;
+
+	if (input->tail->codec == GF_CODEC_NONE)
+	{
+		append_stored(input, (int) Min(input->unread.length, DEFAULT_BLOCK_SIZE));
+		return;
+	}
+	take_stored(input, CHUNK_HEADER_SIZE, &header);
+	if (header & 1)
+		append_stored(input, header >> 1);
+	else
+		append_decompressed(input, header >> 1);
 }
 
 uint8
 gf_orc_byte(GfOrcInput *input)
 {
 	while (input->next == input->end)
-		refill(input);
+	{
+		if (input->unread.length == 0)
+			gf_orc_corrupt(input->tail);
+		resetStringInfo(input->buffer);
+		append_chunk(input);
+		input->next = (const uint8 *) input->buffer->data;
+		input->end = input->next + input->buffer->len;
+	}
 	return *input->next++;
 }
 
@@ -218,15 +187,10 @@ static Message
 read_message(GfOrcTail *tail, GfRange range)
 {
 	GfOrcInput input = gf_orc_input(tail, range);
-	StringInfo whole = makeStringInfo();
 
 	while (input.unread.length > 0)
-	{
-		refill(&input);
-		appendBinaryStringInfo(whole, input.buffer, (int) (input.end - input.next));
-	}
-	pfree(input.buffer);
-	return message_of(tail, whole->data, whole->len);
+		append_chunk(&input);
+	return message_of(tail, input.buffer->data, input.buffer->len);
 }
 
 static bool
@@ -295,18 +259,20 @@ gf_orc_tail_read(GfArrowReader *reader)
 	const char *last = reader->tail + (size - reader->tail_offset - 1);
 	uint8 length = *last;
 	Message postscript;
+	int64 compression;
 	GfRange footer;
 
 	tail->reader = reader;
 	if (length > last - reader->tail)
 		gf_orc_corrupt(tail);
 	postscript = message_of(tail, last - length, length);
-	tail->compression = number_in(postscript, POSTSCRIPT_COMPRESSION);
-	tail->block_size = Max(number_in(postscript, POSTSCRIPT_BLOCK_SIZE), DEFAULT_BLOCK_SIZE);
-	if (tail->block_size > MAX_BLOCK_SIZE ||
-	    (tail->compression > COMPRESSION_SNAPPY && tail->compression != COMPRESSION_LZ4 &&
-	     tail->compression != COMPRESSION_ZSTD))
+	compression = number_in(postscript, POSTSCRIPT_COMPRESSION);
+	if (compression >= (int64) lengthof(codecs) || codecs[compression] == UNKNOWN_CODEC)
 		return NULL;
+	tail->codec = codecs[compression];
+	tail->block_size = Max(number_in(postscript, POSTSCRIPT_BLOCK_SIZE), DEFAULT_BLOCK_SIZE);
+	if (tail->codec == GF_CODEC_DEFLATE || tail->codec == GF_CODEC_ZSTD)
+		tail->inflater = gf_inflater_create(tail->codec, reader->reader.file->path);
 
 	footer.length = number_in(postscript, POSTSCRIPT_FOOTER_LENGTH);
 	footer.offset = size - 1 - length - footer.length;

@@ -5,6 +5,8 @@
 #ifndef GF_FORMAT_ARROW_ORC_TAIL_H
 #define GF_FORMAT_ARROW_ORC_TAIL_H
 
+#include "lib/stringinfo.h"
+
 #include "format/arrow/file.h"
 
 typedef struct GfOrcTail GfOrcTail;
@@ -44,7 +46,7 @@ typedef struct GfOrcInput
 {
 	GfOrcTail *tail;
 	GfRange unread;
-	char *buffer;
+	StringInfo buffer;
 	const uint8 *next;
 	const uint8 *end;
 } GfOrcInput;
