@@ -77,7 +77,9 @@ class Source:
 
 
 def _source(request: pytest.FixtureRequest, db: Session) -> Source:
-    return Source(request.param, db, request.getfixturevalue(request.param.replace("ytsaurus", "yt")))
+    return Source(
+        request.param, db, request.getfixturevalue(request.param.replace("ytsaurus", "yt"))
+    )
 
 
 source = pytest.fixture(_source, params=[*KINDS, "ytsaurus"], name="source")

@@ -61,7 +61,9 @@ def test_unknown_operators_stay_local_with_a_reason(words):
 
 
 def test_values_are_computed_here(words):
-    assert words.pushes("SELECT id FROM remote.t WHERE id = length(current_database()) * 0 + 2") == 1
+    assert (
+        words.pushes("SELECT id FROM remote.t WHERE id = length(current_database()) * 0 + 2") == 1
+    )
     assert words.keeps("SELECT id FROM remote.t WHERE id < 3 + random() * 0") == 2
 
 
@@ -111,7 +113,9 @@ def test_arithmetic_fails_as_it_does_here(source):
     for condition in ["n + 1 > 0", "n * n > 0", "big - 1 < 0", "id - big > 0", "big / -1 > 0"]:
         source.db.fails(f"SELECT id FROM remote.t WHERE {condition}", "22003")
     source.db.fails("SELECT id FROM remote.t WHERE n / id > 0", "22012")
-    assert source.pushes("SELECT id FROM remote.t WHERE big % 10 = -8 AND n / -2 = -1073741823") == 1
+    assert (
+        source.pushes("SELECT id FROM remote.t WHERE big % 10 = -8 AND n / -2 = -1073741823") == 1
+    )
 
 
 def test_a_text_key_uses_the_index(mysql_source):
@@ -169,7 +173,7 @@ def test_a_remote_collation_is_trusted_only_if_it_is_ours(postgres_source):
     columns = {"id": "int", "swedish": 'text COLLATE "sv-x-icu"', "bytes": 'text COLLATE "C"'}
     postgres_source.create("t", columns, [(1, "ä", "ä"), (2, "Z", "Z"), (3, "b", "b")])
     postgres_source.load()
-    sql = 'SELECT id FROM remote.t WHERE {} < \'c\' COLLATE "C"'
+    sql = "SELECT id FROM remote.t WHERE {} < 'c' COLLATE \"C\""
     assert postgres_source.pushes(sql.format("swedish")) == 2
     assert postgres_source.pushes(sql.format("bytes")) == 2
     assert "COLLATE" not in postgres_source.db.plan(sql.format("bytes"))

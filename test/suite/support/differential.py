@@ -157,7 +157,13 @@ class Queries:
                 f"abs({x})",
                 f"(- {x})",
             ],
-            "numeric": [f"({x} + {y})", f"({x} * {y})", f"({x} / 3)", f"round({x}, 1)", f"abs({x})"],
+            "numeric": [
+                f"({x} + {y})",
+                f"({x} * {y})",
+                f"({x} / 3)",
+                f"round({x}, 1)",
+                f"abs({x})",
+            ],
             "text": [f"({x} || {y})", f"substr({x}, 2, 1)", f"left({x}, 1)", f"lower({x})"],
             "moment": [f"{x}::date"],
         }.get(column.family, [])
@@ -325,7 +331,9 @@ class Differential:
         numbers = iter(range(1, len(marked)))
         generic = VALUE.sub(lambda m: f"${next(numbers)}::{m[1].rpartition('::')[2]}", marked)
         arguments = ", ".join(VALUE.findall(marked))
-        runs = [(mode, sql) for mode in (self.modes if " y" in sql else self.modes[:: len(MODES) - 1])]
+        runs = [
+            (mode, sql) for mode in (self.modes if " y" in sql else self.modes[:: len(MODES) - 1])
+        ]
         if arguments:
             self.db.run(f"DEALLOCATE ALL; PREPARE generic AS {generic}")
             runs.append((self.modes[1], f"EXECUTE generic({arguments})"))
