@@ -15,6 +15,16 @@
 
 #define GF_UNKNOWN_ROWS (-1)
 
+typedef enum GfFileFormat
+{
+	GF_FORMAT_PARQUET,
+	GF_FORMAT_ORC,
+	GF_FORMAT_AVRO,
+	GF_FORMAT_DELIMITED,
+	GF_FORMAT_CSV,
+	GF_FORMAT_JSON
+} GfFileFormat;
+
 /* What is known of a column's values in some rows. Zeroed, it says that nothing is. */
 typedef struct GfStats
 {

@@ -23,6 +23,14 @@ typedef struct GfTravel
 	int64 unix_ms;
 } GfTravel;
 
+/* How an UPDATE or DELETE changes single rows. Any table can lose whole partitions. */
+typedef enum GfRowChanges
+{
+	GF_CHANGES_NONE,
+	GF_CHANGES_BY_POSITION,
+	GF_CHANGES_BY_KEY /* by adding change rows; then an INSERT is an upsert */
+} GfRowChanges;
+
 /*
  * A table at one snapshot. The scanner loads it once for each GfSnapshot, so a statement sees one
  * state of it. Each parallel worker loads its own, but is given the leader's tasks.
@@ -45,9 +53,11 @@ typedef struct GfLake
 	const GfField *schema;
 	bool has_snapshot;
 	int64 snapshot_id;
-	double rows;   /* an estimate that is cheap to get; 0 if there is none */
-	List *key_ids; /* an integer List: the columns that are certain to identify a row */
-	void *state;   /* the format's own */
+	double rows;         /* an estimate that is cheap to get; 0 if there is none */
+	List *key_ids;       /* an integer List: the columns that are certain to identify a row */
+	List *partition_ids; /* likewise: the columns that are among the constants of every file */
+	GfRowChanges row_changes;
+	void *state; /* the format's own */
 } GfLake;
 
 typedef struct GfPlan
@@ -139,6 +149,8 @@ struct GfTableFormat
 
 	/* Optional: every partition as GfDataFile.partition spells it, where one can be empty. */
 	List *(*partitions)(GfLake *lake);
+
+	const struct GfWriteFormat *write;
 };
 
 extern const GfTableFormat gf_iceberg_format;

@@ -7,16 +7,6 @@
 
 #include "format/reader.h"
 
-typedef enum GfFileFormat
-{
-	GF_FORMAT_PARQUET,
-	GF_FORMAT_ORC,
-	GF_FORMAT_AVRO,
-	GF_FORMAT_DELIMITED,
-	GF_FORMAT_CSV,
-	GF_FORMAT_JSON
-} GfFileFormat;
-
 /* How a file's columns, and the fields of its structs, are paired with the table's. */
 typedef enum GfMatching
 {
