@@ -17,10 +17,6 @@
 /* The first block outlives a reset, so a typical batch costs no call to malloc. */
 #define BATCH_CONTEXT_SIZES 0, (Size) 64 * 1024, ALLOCSET_DEFAULT_MAXSIZE
 
-#pragma weak gf_avro_open
-#pragma weak gf_delimited_open
-#pragma weak gf_csv_open
-#pragma weak gf_json_lines_open
 
 typedef struct FileScan
 {

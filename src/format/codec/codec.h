@@ -37,6 +37,16 @@ gf_bytes_left(GfBytes bytes)
 	return (size_t) (bytes.end - bytes.next);
 }
 
+/* Passes that byte, if it comes next. */
+static inline bool
+gf_bytes_accept(GfBytes *bytes, char wanted)
+{
+	if (bytes->next == bytes->end || *bytes->next != wanted)
+		return false;
+	bytes->next++;
+	return true;
+}
+
 /* Decompresses streams. It goes with the current memory context; "path" is for messages. */
 typedef struct GfInflater GfInflater;
 

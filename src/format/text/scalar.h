@@ -1,0 +1,19 @@
+/*
+ * Single values as Hive spells them in text.
+ */
+#ifndef GF_FORMAT_TEXT_SCALAR_H
+#define GF_FORMAT_TEXT_SCALAR_H
+
+#include "format/codec/codec.h"
+#include "format/field.h"
+
+/*
+ * False if the text is not of the field's type. A string points into the text, cut to the field's
+ * length if it has one. A binary value is taken as it is.
+ */
+extern bool gf_text_scalar(const GfField *field, const char *bytes, size_t length, GfScalar *value);
+
+/* The text without the blanks and control characters around it, as Java trims. */
+extern GfBytes gf_text_trim(GfBytes text);
+
+#endif
