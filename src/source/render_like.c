@@ -35,7 +35,8 @@ parse_pattern(Pattern *pattern, const char *text, char escape)
 		}
 		else
 		{
-			if (*text == '\\' && *++text == '\0')
+			text += *text == '\\';
+			if (*text == '\0')
 				return false;
 			if (*text == '%' || *text == '_' || *text == escape)
 				appendStringInfoChar(&pattern->escaped, escape);

@@ -120,7 +120,7 @@ PREPARATION = {
 
 
 def create_tables(source):
-    """Only some of the columns have indexes, since a remote may compare differently with one and without."""
+    """Only some columns have an index, since a remote may compare differently through one."""
     columns = COLUMNS[source.family]
     types = {"id": "int"} | {f"c{n}": kind for n, (kind, _) in enumerate(columns)}
     pick = random.Random(SEED).choice

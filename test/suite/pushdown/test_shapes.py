@@ -146,7 +146,7 @@ def test_a_join_condition_sees_no_hidden_row(one_shop):
     db.run(
         "CREATE VIEW visible WITH (security_barrier) AS SELECT * FROM remote.users WHERE id <> 5"
     )
-    sql = "SELECT count(*) FROM visible v JOIN remote.orders o ON o.user_id = v.id AND 1 / (v.id - 5) = 0"
+    sql = "SELECT count(*) FROM visible v JOIN remote.orders ON user_id = v.id AND 1 / (v.id - 5) = 0"
     assert db.value(sql) == db.value(sql.replace("remote.", "copied."))
 
 
