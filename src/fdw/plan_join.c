@@ -223,7 +223,8 @@ add_join_path(PlannerInfo *root, RelOptInfo *rel, const GfRelPlan *plan, List *p
 static bool
 can_be_joined(const GfRelPlan *side)
 {
-	return gf_may_delegate(side) && side->local == NIL;
+	return gf_may_delegate(side) && side->local == NIL && bms_is_empty(side->rel->lateral_relids) &&
+	       !(IS_SIMPLE_REL(side->rel) && gf_prefers_lookup_cache(side->rel));
 }
 
 void
@@ -241,7 +242,7 @@ gf_get_foreign_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 	    !(type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_FULL || existence) ||
 	    !can_be_joined(left) || !can_be_joined(right) ||
 	    left->table->source != right->table->source || !bms_is_empty(rel->lateral_relids) ||
-	    !bms_is_empty(outer->lateral_relids) || !bms_is_empty(inner->lateral_relids) ||
+
 	    !gf_may_replace_nodes(root))
 		return;
 	join.plan = palloc(sizeof(GfRelPlan));

@@ -145,7 +145,7 @@ gf_add_ordered_table_path(PlannerInfo *root, RelOptInfo *rel)
 		return;
 	estimate = gf_estimate_query(root, plan, rel->rows, 0);
 	path = gf_table_path(root, rel, gf_path_plan(plan), rel->rows, 0, root->query_pathkeys);
-	path->path.startup_cost = estimate.startup;
-	path->path.total_cost = estimate.total;
+	path->path.startup_cost += estimate.startup - plan->table->source->costs.request;
+	path->path.total_cost += estimate.total - plan->table->source->costs.request;
 	add_path(rel, &path->path);
 }

@@ -127,7 +127,7 @@ basic_token(const GfCatalog *catalog)
 	int room = pg_b64_enc_len((int) strlen(pair));
 	char *token = palloc0(room + 1);
 
-	pg_b64_encode((const void *) pair, (int) strlen(pair), token, room);
+	token[pg_b64_encode((const void *) pair, (int) strlen(pair), token, room)] = '\0';
 	return token;
 }
 
