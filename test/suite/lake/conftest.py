@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.hive import Hive
 from support.lake import Lake
 from support.metalake import Metalake
 
@@ -12,3 +13,8 @@ from support.metalake import Metalake
 @pytest.fixture
 def lake(metalake: Metalake, warehouse: Path, remotes_cleanup: contextlib.ExitStack) -> Lake:
     return remotes_cleanup.enter_context(Lake(metalake, warehouse))
+
+
+@pytest.fixture
+def hive(metalake: Metalake, warehouse: Path, remotes_cleanup: contextlib.ExitStack) -> Hive:
+    return remotes_cleanup.enter_context(Hive(metalake, warehouse))

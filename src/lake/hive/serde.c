@@ -1,0 +1,60 @@
+/*
+ * Tells a file format from a serde and an input format. Both must be known: an input format of
+ * its own, such as Hudi's, chooses among files that a plain serde then reads.
+ */
+#include "postgres.h"
+
+#include "lake/hive/hive.h"
+#include "source/option.h"
+
+#define HIVE "org.apache.hadoop.hive."
+#define TEXT_INPUT "org.apache.hadoop.mapred.TextInputFormat"
+
+static const struct
+{
+	const char *serde;
+	const char *input_format;
+	GfFileFormat format;
+	const char *by_position; /* a parameter that stops columns from being matched by name */
+} formats[] = {
+	{HIVE "ql.io.parquet.serde.ParquetHiveSerDe", HIVE "ql.io.parquet.MapredParquetInputFormat",
+	 GF_FORMAT_PARQUET, "parquet.column.index.access"},
+	{HIVE "ql.io.orc.OrcSerde", HIVE "ql.io.orc.OrcInputFormat", GF_FORMAT_ORC,
+	 "orc.force.positional.evolution"},
+	{HIVE "serde2.avro.AvroSerDe", HIVE "ql.io.avro.AvroContainerInputFormat", GF_FORMAT_AVRO},
+	{HIVE "serde2.lazy.LazySimpleSerDe", TEXT_INPUT, GF_FORMAT_DELIMITED},
+	{HIVE "serde2.OpenCSVSerde", TEXT_INPUT, GF_FORMAT_CSV},
+	{HIVE "serde2.JsonSerDe", TEXT_INPUT, GF_FORMAT_JSON},
+	{"org.apache.hive.hcatalog.data.JsonSerDe", TEXT_INPUT, GF_FORMAT_JSON},
+};
+
+void
+gf_hive_refuse(const GfLake *lake, const char *detail)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+	        errmsg("cannot read Hive table %s", lake->name),
+	        errdetail("%s", gf_remote_text(detail, -1)));
+}
+
+GfFileFormat
+gf_hive_file_format(const GfLake *lake, const GfHiveStorage *storage, const char *partition)
+{
+	const GfHive *hive = lake->state;
+
+	for (size_t i = 0; i < lengthof(formats); i++)
+	{
+		const char *by_position = formats[i].by_position;
+
+		if (strcmp(storage->serde, formats[i].serde) != 0 ||
+		    strcmp(storage->input_format, formats[i].input_format) != 0)
+			continue;
+		if (by_position != NULL &&
+		    gf_option_bool(list_concat_copy(hive->table->parameters, storage->serde_parameters),
+		                   by_position, false))
+			gf_hive_refuse(lake, psprintf("It sets %s.", by_position));
+		return formats[i].format;
+	}
+	gf_hive_refuse(lake, psprintf("%s%s has the serde %s with the input format %s.",
+	                              partition ? "Its partition " : "It", partition ? partition : "",
+	                              storage->serde, storage->input_format));
+}
