@@ -6,6 +6,7 @@
 #include "miscadmin.h"
 
 #include "lake/hive/hive.h"
+#include "lake/hive/names.h"
 #include "lake/hive/types.h"
 #include "source/option.h"
 
@@ -96,6 +97,9 @@ load_hive(GfLake *lake)
 
 	hive->metastore =
 		gf_metastore_open(lake, gf_json_text(gf_lake_catalog(lake)->engine, "hive.metastore.uris"));
+	hive->null_text = gf_storage_setting(lake->storage, "hive.exec.default.partition.name");
+	if (hive->null_text == NULL)
+		hive->null_text = GF_HIVE_DEFAULT_PARTITION;
 	hive->table = gf_metastore_table(hive->metastore);
 	check_plain(lake, hive->table);
 
@@ -104,6 +108,8 @@ load_hive(GfLake *lake)
 	hive->keys = fields_of(hive->table->partition_keys, list_length(hive->table->columns));
 	schema->children = list_concat_copy(hive->file_schema->children, hive->keys);
 	lake->schema = schema;
+	for (int i = list_length(hive->table->columns); i < list_length(schema->children); i++)
+		lake->partition_ids = lappend_int(lake->partition_ids, i);
 	lake->rows = estimate_rows(hive->table);
 }
 

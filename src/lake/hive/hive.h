@@ -26,8 +26,9 @@ typedef struct GfHive
 {
 	GfMetastore *metastore;
 	GfHiveTable *table;
-	GfField *file_schema; /* the columns that are not partition keys */
-	List *keys;           /* of GfField */
+	GfField *file_schema;  /* the columns that are not partition keys */
+	List *keys;            /* of GfField */
+	const char *null_text; /* a NULL key's value in a partition's name */
 	bool has_directories;
 	List *directories; /* of GfHiveDirectory, ordered by their texts */
 } GfHive;
@@ -41,6 +42,12 @@ extern void gf_hive_refuse(const GfLake *lake, const char *detail) __attribute__
 /* partitions.c: both allocate in the lake's context. */
 extern List *gf_hive_directories(GfLake *lake);
 extern void gf_hive_fetch_storage(GfLake *lake, List *directories);
+
+/* The one that the table has with these values of its keys, or NULL. */
+extern GfHiveDirectory *gf_hive_find_directory(GfLake *lake, List *texts);
+
+/* One that the table need not have, in the current memory context. */
+extern GfHiveDirectory *gf_hive_directory_of_name(const GfLake *lake, const char *name);
 
 /* files.c: sets the tasks of directories that are not listed yet. */
 extern void gf_hive_list_files(GfLake *lake, List *directories);

@@ -16,7 +16,8 @@
 
 #define DEFAULT_PORT "9083"
 #define PARTITIONS_PER_CALL 300 /* as Hive's own client */
-#define UNLOCK_TIMEOUT_MS 150   /* after an error, such as a cancel that must not be held up */
+#define ACCURATE_STATISTICS "COLUMN_STATS_ACCURATE"
+#define UNLOCK_TIMEOUT_MS 150 /* after an error, such as a cancel that must not be held up */
 
 enum
 {
@@ -39,7 +40,13 @@ enum
 	COLUMN_NAME = 1,
 	COLUMN_TYPE = 2,
 	PARTITION_VALUES = 1,
+	PARTITION_DATABASE = 2,
+	PARTITION_TABLE = 3,
 	PARTITION_STORAGE = 6,
+	PARTITION_PARAMETERS = 7,
+	ADDITION_IF_NOT_EXISTS = 4,
+	ADDITION_NEEDS_RESULT = 5,
+	DROP_NO_SUCH_OBJECT = 1,
 
 	REQUEST_COMPONENTS = 1,
 	REQUEST_USER = 3,
@@ -160,15 +167,23 @@ refusal_in(const GfThrift *result)
 	return gf_remote_text(gf_thrift_text(field, EXCEPTION_MESSAGE), -1);
 }
 
+static void
+check_refusal(const GfMetastore *metastore, const char *method, const char *refusal)
+{
+	if (refusal != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_FDW_ERROR),
+			errmsg("%s refused %s for table %s", metastore->peer.name, method, metastore->shown),
+			errdetail("%s", refusal));
+}
+
 /* A reply without its value must not pass for an empty list. */
 static GfThrift *
 require_value(const GfMetastore *metastore, const char *method, GfThrift *result, GfThriftType type)
 {
+	check_refusal(metastore, method, refusal_in(result));
 	if (gf_thrift_field(result, RESULT_VALUE, type) == NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_FDW_ERROR),
-			errmsg("%s refused %s for table %s", metastore->peer.name, method, metastore->shown),
-			errdetail("%s", refusal_in(result) ? refusal_in(result) : "Its reply has no value."));
+		check_refusal(metastore, method, "Its reply has no value.");
 	return result;
 }
 
@@ -260,6 +275,8 @@ gf_metastore_table(GfMetastore *metastore)
 
 	table->whole = gf_thrift_field(result, RESULT_VALUE, GF_THRIFT_STRUCT);
 	descriptor = gf_thrift_field(table->whole, TABLE_STORAGE, GF_THRIFT_STRUCT);
+	if (descriptor == NULL)
+		check_refusal(metastore, "get_table", "The table has no storage descriptor.");
 	table->type = gf_thrift_text(table->whole, TABLE_TYPE);
 	table->columns = read_columns(descriptor, STORAGE_COLUMNS);
 	table->partition_keys = read_columns(table->whole, TABLE_PARTITION_KEYS);
@@ -319,22 +336,112 @@ gf_metastore_partitions(GfMetastore *metastore, List *names)
 	return partitions;
 }
 
+static void
+set_parameters(GfThrift *object, int id, List *parameters)
+{
+	List *merged = list_copy(parameters);
+	ListCell *cell;
+
+	foreach (cell, gf_thrift_pairs(object, id))
+		if (gf_option(parameters, lfirst_node(DefElem, cell)->defname) == NULL)
+			merged = lappend(merged, lfirst(cell));
+	gf_thrift_set(object, id, gf_thrift_map(merged));
+}
+
 const char *
 gf_metastore_set_parameters(GfMetastore *metastore, const GfHiveTable *table, List *parameters)
 {
 	/* Otherwise the metastore lists all of the table's files, to count them. */
 	GfThrift *environment =
 		one_argument(gf_thrift_map(gf_option_add(NIL, "DO_NOT_UPDATE_STATS", "true")));
-	List *merged = list_copy(parameters);
-	ListCell *cell;
 
-	foreach (cell, table->parameters)
-		if (gf_option(parameters, lfirst_node(DefElem, cell)->defname) == NULL)
-			merged = lappend(merged, lfirst(cell));
-	gf_thrift_set(table->whole, TABLE_PARAMETERS, gf_thrift_map(merged));
+	set_parameters(table->whole, TABLE_PARAMETERS, parameters);
 	return refusal_in(
 		try_call(metastore, "alter_table_with_environment_context",
 		         gf_thrift_set(table_arguments(metastore, table->whole), 4, environment)));
+}
+
+static bool
+has_statistics(List *parameters)
+{
+	const char *accurate = gf_option(parameters, ACCURATE_STATISTICS);
+	const char *rows = gf_option(parameters, "numRows");
+
+	return (accurate != NULL && strcmp(accurate, "{}") != 0) || (rows != NULL && rows[0] != '-');
+}
+
+void
+gf_metastore_distrust_statistics(GfMetastore *metastore, List *names)
+{
+	List *inaccurate =
+		gf_option_add(gf_option_add(NIL, ACCURATE_STATISTICS, "{}"), "numRows", "-1");
+	const GfHiveTable *table = names == NIL ? gf_metastore_table(metastore) : NULL;
+	GfThrift *stale = gf_thrift_list(GF_THRIFT_STRUCT, NIL);
+	ListCell *cell;
+
+	if (table != NULL && has_statistics(table->parameters))
+		check_refusal(metastore, "alter_table",
+		              gf_metastore_set_parameters(metastore, table, inaccurate));
+	for (int first = 0; first < list_length(names); first += PARTITIONS_PER_CALL)
+		foreach (cell, fetch_partitions(metastore, names, first))
+			if (has_statistics(gf_thrift_pairs(lfirst(cell), PARTITION_PARAMETERS)))
+			{
+				set_parameters(lfirst(cell), PARTITION_PARAMETERS, inaccurate);
+				stale->items = lappend(stale->items, lfirst(cell));
+			}
+	if (stale->items != NIL)
+		check_refusal(
+			metastore, "alter_partitions",
+			refusal_in(try_call(metastore, "alter_partitions", table_arguments(metastore, stale))));
+}
+
+static GfThrift *
+describe_partition(const GfMetastore *metastore, const GfHiveTable *table,
+                   const GfHivePartition *partition)
+{
+	GfThrift *values = gf_thrift_list(GF_THRIFT_STRING, NIL);
+	GfThrift *storage = gf_thrift_struct();
+	GfThrift *described = gf_thrift_struct();
+	ListCell *cell;
+
+	foreach (cell, partition->values)
+		values->items = lappend(values->items, gf_thrift_string(lfirst(cell)));
+	storage->items =
+		list_copy(gf_thrift_field(table->whole, TABLE_STORAGE, GF_THRIFT_STRUCT)->items);
+	gf_thrift_set(storage, STORAGE_LOCATION, gf_thrift_string(partition->storage.location));
+
+	gf_thrift_set(described, PARTITION_VALUES, values);
+	gf_thrift_set(described, PARTITION_DATABASE, gf_thrift_string(metastore->database));
+	gf_thrift_set(described, PARTITION_TABLE, gf_thrift_string(metastore->table));
+	gf_thrift_set(described, PARTITION_PARAMETERS, gf_thrift_map(NIL));
+	return gf_thrift_set(described, PARTITION_STORAGE, storage);
+}
+
+void
+gf_metastore_add_partitions(GfMetastore *metastore, const GfHiveTable *table, List *partitions)
+{
+	GfThrift *described = gf_thrift_list(GF_THRIFT_STRUCT, NIL);
+	GfThrift *request = table_arguments(metastore, described);
+	ListCell *cell;
+
+	foreach (cell, partitions)
+		described->items =
+			lappend(described->items, describe_partition(metastore, table, lfirst(cell)));
+	gf_thrift_set(request, ADDITION_IF_NOT_EXISTS, gf_thrift_integer(GF_THRIFT_BOOL, true));
+	gf_thrift_set(request, ADDITION_NEEDS_RESULT, gf_thrift_integer(GF_THRIFT_BOOL, false));
+	if (partitions != NIL)
+		call_for_struct(metastore, "add_partitions_req", one_argument(request));
+}
+
+void
+gf_metastore_drop_partition(GfMetastore *metastore, const char *name)
+{
+	GfThrift *result = try_call(metastore, "drop_partition_by_name",
+	                            gf_thrift_set(table_arguments(metastore, gf_thrift_string(name)), 4,
+	                                          gf_thrift_integer(GF_THRIFT_BOOL, false)));
+
+	if (gf_thrift_field(result, DROP_NO_SUCH_OBJECT, GF_THRIFT_STRUCT) == NULL)
+		check_refusal(metastore, "drop_partition_by_name", refusal_in(result));
 }
 
 static GfThrift *

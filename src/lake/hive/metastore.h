@@ -56,6 +56,17 @@ extern List *gf_metastore_partition_names(GfMetastore *metastore);
 /* Of GfHivePartition, in no order, and without those that have been dropped. */
 extern List *gf_metastore_partitions(GfMetastore *metastore, List *names);
 
+/* Registers those partitions that do not exist yet, stored as the table is but for their location.
+ */
+extern void gf_metastore_add_partitions(GfMetastore *metastore, const GfHiveTable *table,
+                                        List *partitions);
+
+/* Leaves its files alone. It need not exist. */
+extern void gf_metastore_drop_partition(GfMetastore *metastore, const char *name);
+
+/* Of the named partitions, or with none the table: Hive would answer count(*) from them. */
+extern void gf_metastore_distrust_statistics(GfMetastore *metastore, List *names);
+
 /*
  * Writes the table back with these parameters, a List of DefElem, added or replaced. Returns NULL,
  * or the metastore's refusal; if it raises instead, the outcome is unknown.

@@ -6,41 +6,7 @@
 
 #include "format/text/scalar.h"
 #include "lake/hive/hive.h"
-
-#define DEFAULT_PARTITION "__HIVE_DEFAULT_PARTITION__"
-
-static char *
-unescape(const char *text, size_t length)
-{
-	char *plain = palloc(length + 1);
-	size_t size = 0;
-
-	for (size_t i = 0; i < length; i++)
-	{
-		if (text[i] == '%' && i + 2 < length && isxdigit((uint8) text[i + 1]) &&
-		    isxdigit((uint8) text[i + 2]))
-		{
-			char digits[] = {text[i + 1], text[i + 2], '\0'};
-
-			plain[size++] = (char) strtol(digits, NULL, 16);
-			i += 2;
-		}
-		else
-			plain[size++] = text[i];
-	}
-	plain[size] = '\0';
-	return plain;
-}
-
-static List *
-texts_in_name(const char *name)
-{
-	List *texts = NIL;
-
-	for (const char *value; (value = strchr(name, '=')) != NULL; name = value + strcspn(value, "/"))
-		texts = lappend(texts, unescape(value + 1, strcspn(value + 1, "/")));
-	return texts;
-}
+#include "lake/hive/names.h"
 
 static int
 compare_directories(const void *left, const void *right)
@@ -54,8 +20,8 @@ compare_directories(const void *left, const void *right)
 	return order;
 }
 
-static GfHiveDirectory *
-directory_of_name(const GfLake *lake, const char *name, const char *null_text)
+GfHiveDirectory *
+gf_hive_directory_of_name(const GfLake *lake, const char *name)
 {
 	const GfHive *hive = lake->state;
 	GfHiveDirectory *directory = palloc0(sizeof(GfHiveDirectory));
@@ -63,7 +29,7 @@ directory_of_name(const GfLake *lake, const char *name, const char *null_text)
 	ListCell *text;
 
 	directory->name = name;
-	directory->texts = texts_in_name(name);
+	directory->texts = gf_hive_texts_in_name(name);
 	if (list_length(directory->texts) != list_length(hive->keys))
 		gf_hive_refuse(lake, psprintf("Its partition %s does not match its keys.", name));
 
@@ -73,7 +39,7 @@ directory_of_name(const GfLake *lake, const char *name, const char *null_text)
 
 		/* To Hive, a value that is not of the key's type is NULL too. */
 		constant->field = lfirst(key);
-		if (strcmp(lfirst(text), null_text) == 0 ||
+		if (strcmp(lfirst(text), hive->null_text) == 0 ||
 		    !gf_text_scalar(constant->field, lfirst(text), strlen(lfirst(text)), &constant->value))
 			constant->value.isnull = true;
 		directory->constants = lappend(directory->constants, constant);
@@ -85,7 +51,6 @@ static List *
 read_directories(const GfLake *lake)
 {
 	const GfHive *hive = lake->state;
-	const char *null_text = gf_storage_setting(lake->storage, "hive.exec.default.partition.name");
 	List *directories = NIL;
 	ListCell *cell;
 
@@ -97,12 +62,28 @@ read_directories(const GfLake *lake)
 		return list_make1(whole);
 	}
 	foreach (cell, gf_metastore_partition_names(hive->metastore))
-		directories =
-			lappend(directories, directory_of_name(lake, lfirst(cell),
-			                                       null_text ? null_text : DEFAULT_PARTITION));
+		directories = lappend(directories, gf_hive_directory_of_name(lake, lfirst(cell)));
 	if (directories != NIL)
 		qsort(directories->elements, directories->length, sizeof(ListCell), compare_directories);
 	return directories;
+}
+
+static GfHiveDirectory *
+find_directory(List *directories, List *texts)
+{
+	GfHiveDirectory sought = {.texts = texts};
+	const ListCell *found =
+		directories == NIL ? NULL
+		                   : bsearch(&(ListCell){.ptr_value = &sought}, directories->elements,
+		                             directories->length, sizeof(ListCell), compare_directories);
+
+	return found != NULL ? lfirst(found) : NULL;
+}
+
+GfHiveDirectory *
+gf_hive_find_directory(GfLake *lake, List *texts)
+{
+	return find_directory(gf_hive_directories(lake), texts);
 }
 
 List *
@@ -134,17 +115,14 @@ gf_hive_fetch_storage(GfLake *lake, List *directories)
 	foreach (cell, gf_metastore_partitions(hive->metastore, names))
 	{
 		const GfHivePartition *partition = lfirst(cell);
-		GfHiveDirectory sought = {.texts = partition->values};
-		const ListCell *found =
-			bsearch(&(ListCell){.ptr_value = &sought}, hive->directories->elements,
-			        hive->directories->length, sizeof(ListCell), compare_directories);
+		GfHiveDirectory *found = find_directory(hive->directories, partition->values);
 
 		if (found == NULL)
 			gf_hive_refuse(lake,
 			               psprintf("The values of its partition at %s are in no partition's name.",
 			                        partition->storage.location));
 		else
-			((GfHiveDirectory *) lfirst(found))->storage = &partition->storage;
+			found->storage = &partition->storage;
 	}
 	MemoryContextSwitchTo(caller);
 }

@@ -56,13 +56,12 @@ take_number(const char **cursor)
 	char *end;
 	long number = strtol(*cursor, &end, 10);
 
-	if (end == *cursor || number > INT_MAX)
+	if (end == *cursor || number > PG_INT32_MAX)
 		number = -1;
 	*cursor = end;
 	return (int) Max(number, -1);
 }
 
-/* A string's length limits nothing that is read. */
 static bool
 parse_sizes(const char **cursor, GfField *field)
 {
@@ -71,7 +70,7 @@ parse_sizes(const char **cursor, GfField *field)
 
 	if (take(cursor, "("))
 	{
-		precision = take_number(cursor);
+		field->precision = precision = take_number(cursor);
 		scale = take(cursor, ",") ? take_number(cursor) : 0;
 		if (!take(cursor, ")"))
 			return false;
