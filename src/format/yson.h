@@ -6,6 +6,7 @@
 #define GF_FORMAT_YSON_H
 
 #include "lib/stringinfo.h"
+#include "port/pg_bswap.h"
 
 /* YTsaurus itself stops at 64 levels by default, and at 256 for what a table holds. */
 #define GF_YSON_MAX_DEPTH 300
@@ -39,6 +40,8 @@ typedef struct GfYsonText
 	const char *bytes;
 	size_t length;
 } GfYsonText;
+
+#define GF_YSON_LITERAL(text) ((GfYsonText){text, sizeof(text) - 1})
 
 typedef struct GfYsonReader
 {
@@ -79,13 +82,30 @@ gf_yson_text_equal(GfYsonText a, GfYsonText b)
 	return a.length == b.length && memcmp(a.bytes, b.bytes, a.length) == 0;
 }
 
+/* To or from the byte order of a binary double. */
+static inline uint64
+gf_yson_little_endian(uint64 bits)
+{
+	return pg_bswap64(pg_hton64(bits));
+}
+
 /* Raises the error for malformed input, with the reader's position. */
 extern void gf_yson_fail(const GfYsonReader *reader, const char *problem) __attribute__((noreturn));
+
+/* The same for the last token, where "expected" should have come. */
+extern void gf_yson_unexpected(const GfYsonReader *reader, const char *expected)
+	__attribute__((noreturn));
+
+/* For code that recurses into values. */
+extern void gf_yson_check_depth(const GfYsonReader *reader, int depth);
 
 /* Such as "a string", for messages. */
 extern const char *gf_yson_token_name(GfYsonToken token);
 
 extern GfYsonToken gf_yson_next(GfYsonReader *reader);
+
+/* The same, where a value must begin. */
+extern GfYsonToken gf_yson_next_value(GfYsonReader *reader);
 
 /*
  * With a list open, reads the first token of its next item; false at "closer". Rows are a list
@@ -109,8 +129,9 @@ typedef struct GfYsonRows
 } GfYsonRows;
 
 /* Matches brackets and no more. Rows are maps in the binary form. */
-extern GfYsonRows gf_yson_measure_rows(GfYsonText input);
+extern GfYsonRows gf_yson_measure_rows(GfYsonText input, const char *what);
 
+extern void gf_yson_put_bytes(StringInfo out, GfYsonText bytes); /* that are YSON already */
 extern void gf_yson_put_string(StringInfo out, const char *bytes, size_t length);
 extern void gf_yson_put_int64(StringInfo out, int64 value);
 extern void gf_yson_put_uint64(StringInfo out, uint64 value);
@@ -122,6 +143,9 @@ extern void gf_yson_put_key(StringInfo out, const char *bytes, size_t length);
 
 /* A string in the text form, in printable ASCII. */
 extern void gf_yson_quote(StringInfo out, const char *bytes, size_t length);
+
+/* The shortest text that reads back as this finite double, and never as an integer. */
+extern char *gf_yson_double_text(double value);
 
 /* Copies the value whose first token was the last one read, in the binary or the text form. */
 extern void gf_yson_copy(GfYsonReader *reader, StringInfo out, bool as_text);

@@ -22,8 +22,8 @@ typedef struct GfYson
 /* The tree has its own copy of the input. "what" names the input in errors. */
 extern GfYson *gf_yson_parse(GfYsonText input, const char *what);
 
-/* The same from text in the server's encoding. */
-extern GfYson *gf_yson_parse_text(const char *text, const char *what);
+/* From text in the server's encoding. Often not a copy. */
+extern GfYsonText gf_yson_utf8(const char *text);
 
 /* A map's member, or NULL. */
 extern GfYson *gf_yson_get(const GfYson *map, const char *key);
@@ -38,7 +38,7 @@ extern bool gf_yson_is(const GfYson *node, const char *string);
 extern bool gf_yson_bool(const GfYson *node, bool absent);
 extern int64 gf_yson_int(const GfYson *node, int64 absent);
 
-/* Appends the value in the text form. */
-extern void gf_yson_print(StringInfo out, const GfYson *node);
+/* One value in the text form. */
+extern char *gf_yson_print(GfYsonText value);
 
 #endif
