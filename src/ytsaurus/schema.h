@@ -42,6 +42,7 @@ typedef struct GfYtType
 
 	/* Of the kinds that are integers on the wire, dates and times included. */
 	bool is_unsigned;
+	int bits;
 	int64 min;
 	uint64 max;
 
@@ -52,12 +53,12 @@ typedef struct GfYtType
 	const char *member; /* this type's name within a struct or a named variant, in UTF-8 */
 } GfYtType;
 
-/* A remote column. GfColumn.remote points to one. */
+/* A remote column. */
 typedef struct GfYtField
 {
 	const char *name;
-	GfYsonText utf8_name;
-	GfYtType *type;
+	GfYsonText label; /* the name as a map's key, with its "=" */
+	const GfYtType *type;
 	const char *signature; /* the type, spelt so that equal types give equal text */
 	bool descending;
 	bool computed;
@@ -70,17 +71,24 @@ typedef struct GfYtSchema
 	GfYtField *fields;
 	bool strict;
 	bool has_computed;
-	const char *signature; /* likewise, of all the above */
+	const char *key_signature; /* likewise, of the key */
+	const char *signature;	   /* and of all the fields */
 } GfYtSchema;
 
-/* From the value of @schema or of the schema option. */
-extern GfYtSchema *gf_yt_schema_parse(const GfYson *columns);
+/* From the value of @schema or of the schema option. "what" names it in errors. */
+extern GfYtSchema *gf_yt_schema_parse(const GfYson *columns, const char *what);
 
 /* The field of that name, or NULL. */
 extern const GfYtField *gf_yt_schema_field(const GfYtSchema *schema, const char *name);
 
-/* The type of a column that a schema which is not strict leaves out. */
-extern const GfYtType gf_yt_any_type;
+/* A name in the server's encoding as a map's key, with its "=". */
+extern GfYsonText gf_yt_label(const char *name);
+
+/* The type to assume for untyped values, such as those inside "any", wanted as that type. */
+extern const GfYtType *gf_yt_untyped(Oid type);
+
+/* The first type within this one that is unknown, or NULL. */
+extern const GfYtType *gf_yt_unknown_part(const GfYtType *type);
 
 static inline bool
 gf_yt_is_scalar(const GfYtType *type)
@@ -88,7 +96,7 @@ gf_yt_is_scalar(const GfYtType *type)
 	return type->kind < GF_YT_ANY;
 }
 
-/* The nearest exact type; InvalidOid for an unknown one. "string" is text or bytea. */
+/* The nearest exact type to one with no unknown part. "string" is text or bytea. */
 extern Oid gf_yt_natural_type(const GfYtType *type, Oid string, int32 *typmod);
 
 #endif

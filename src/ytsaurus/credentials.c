@@ -1,0 +1,111 @@
+/*
+ * Obtains the token. The proxy knows the user by it, so a user name is accepted but never sent.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_user_mapping.h"
+#include "foreign/foreign.h"
+#include "miscadmin.h"
+#include "parser/scansup.h"
+#include "utils/builtins.h"
+#include "utils/syscache.h"
+
+#include "source/option.h"
+#include "ytsaurus/credentials.h"
+#include "ytsaurus/function.h"
+
+typedef enum Source
+{
+	FROM_OPTIONS,
+	FROM_ENVIRONMENT,
+	FROM_FUNCTION
+} Source;
+
+static Source
+source_of(const char *value)
+{
+	if (value == NULL || pg_strcasecmp(value, "options") == 0)
+		return FROM_OPTIONS;
+	return pg_strcasecmp(value, "env") == 0 ? FROM_ENVIRONMENT : FROM_FUNCTION;
+}
+
+void
+gf_yt_check_credentials_source(const char *name, const char *value)
+{
+	if (source_of(value) == FROM_FUNCTION)
+		gf_yt_function_check(&gf_yt_token_function, value);
+	if (source_of(value) == FROM_ENVIRONMENT && !superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("only a superuser may set credentials_source to env"),
+				errdetail("It lends the token in the server's environment to the mapping."));
+}
+
+void
+gf_yt_validate_credentials(List *mapping)
+{
+	const char *source = gf_option(mapping, "credentials_source");
+	bool has_token = gf_option(mapping, "token") != NULL;
+
+	if (source != NULL && has_token != (source_of(source) == FROM_OPTIONS))
+		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
+				has_token ? errmsg("option \"token\" needs credentials_source to be options")
+						  : errmsg("credentials_source options needs option \"token\""));
+}
+
+bool
+gf_yt_token_needs_sql(const GfServer *server)
+{
+	return source_of(gf_option(server->mapping, "credentials_source")) == FROM_FUNCTION;
+}
+
+/* A mapping for PUBLIC is the doing of the server's owner. */
+static Oid
+role_of_mapping(const GfServer *server)
+{
+	HeapTuple tuple = SearchSysCache1(USERMAPPINGOID, ObjectIdGetDatum(server->mapping_id));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for user mapping %u", server->mapping_id);
+
+	Oid role = ((Form_pg_user_mapping) GETSTRUCT(tuple))->umuser;
+
+	ReleaseSysCache(tuple);
+	return OidIsValid(role) ? role : GetForeignServer(server->id)->owner;
+}
+
+/* A token read from a file tends to end in a newline. */
+static char *
+trimmed(const char *token)
+{
+	size_t length = strlen(token += strspn(token, " \t\r\n"));
+
+	while (length > 0 && scanner_isspace(token[length - 1]))
+		length--;
+	return length > 0 ? pnstrdup(token, length) : NULL;
+}
+
+char *
+gf_yt_token(const GfServer *server)
+{
+	const char *name = gf_option(server->mapping, "credentials_source");
+	Source source = source_of(name);
+	const char *given = gf_option(server->mapping, "token");
+
+	if (source == FROM_ENVIRONMENT)
+		given = getenv("YT_TOKEN");
+	if (source == FROM_FUNCTION)
+		given = gf_yt_function_call(&gf_yt_token_function, name, role_of_mapping(server),
+									CStringGetTextDatum(server->name));
+
+	char *token = given != NULL ? trimmed(given) : NULL;
+
+	if (token == NULL && source != FROM_OPTIONS)
+		ereport(ERROR, errcode(ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION),
+				errmsg("there is no token for %s", server->peer.name),
+				source == FROM_ENVIRONMENT
+					? errhint("Set YT_TOKEN in the environment of the PostgreSQL server.")
+					: errdetail("Function %s returned none.", name));
+	gf_keep_secret(token);
+	return token;
+}
