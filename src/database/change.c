@@ -1,0 +1,100 @@
+/*
+ * The start of any write, and the changes that are one remote statement.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+
+#include "database/dml.h"
+#include "database/source.h"
+#include "database/stream.h"
+#include "source/option.h"
+
+#define MAX_CONFLICTS 100
+
+static void
+require_rollback(const GfTable *table)
+{
+	const char *engine = gf_remote_table(table)->nontransactional_engine;
+
+	if (engine != NULL && !gf_option_bool(table->options, "allow_nontransactional", false))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("cannot write to foreign table \"%s\"", table->name),
+		        errdetail("Its engine, %s, cannot roll a write back.", gf_remote_text(engine, -1)),
+		        errhint("Convert it to InnoDB, or accept that with the table option "
+		                "allow_nontransactional 'true'."));
+}
+
+/*
+ * An empty read shows the columns' types and locks them in, so that no value is stored by a stale
+ * description. It also finds a dead connection while another can still take its place.
+ */
+GfConnection *
+gf_database_begin_write(const GfTable *table, const GfView *view, List *columns)
+{
+	GfConnection *connection = gf_connection_of(table);
+	GfRequest request = {.statement.sql = gf_dml_select(table, columns, false), .reusable = true};
+
+	require_rollback(table);
+	gf_remote_enter(connection, view);
+	(void) gf_query_row(connection, &request, (GfOwed){.purpose = GF_FOR_READING, .table = table},
+	                    columns, (GfRow){0});
+	return connection;
+}
+
+static GfStep
+run(GfConnection *connection, const GfTable *table, GfStatement statement)
+{
+	GfRequest request = {.statement = statement, .reusable = statement.parameters != NIL};
+	GfStep step = GF_STEP_DONE;
+
+	gf_remote_write(connection, &request,
+	                (GfOwed){.purpose = GF_FOR_WRITING,
+	                         .table = table,
+	                         .level = GetCurrentTransactionNestLevel()});
+	while (connection->owed_count > 0 && step != GF_STEP_FAILED)
+		step = gf_exchange_step(connection, true);
+	return step;
+}
+
+void
+gf_database_truncate(GfTable *table, GfView view)
+{
+	GfConnection *connection = gf_database_begin_write(table, &view, NIL);
+	GfStep step = run(connection, table, (GfStatement){.sql = gf_dml_truncate(table)});
+
+	if (step != GF_STEP_DONE)
+		gf_exchange_raise(connection, step);
+}
+
+/* Under READ COMMITTED, a change that is all the remote transaction holds can simply run again. */
+int64
+gf_database_change(const GfQuery *query, GfView view)
+{
+	const GfTable *table = gf_query_table(query);
+	List *columns = NIL;
+	GfConnection *connection;
+	GfStatement statement;
+	bool repeatable;
+	ListCell *cell;
+
+	foreach (cell, query->assigned)
+		columns = lappend(columns, ((GfExpr *) lfirst(cell))->column);
+	connection = gf_database_begin_write(table, &view, columns);
+	repeatable = !IsolationUsesXactSnapshot() && !connection->participant.wrote &&
+	             !connection->locked && !connection->observed;
+	statement = gf_render(connection->product->dialect, query, NULL);
+
+	for (int conflicts = 0;; conflicts++)
+	{
+		GfStep step = run(connection, table, statement);
+
+		if (step == GF_STEP_DONE)
+			return connection->link->affected;
+		if (!repeatable || conflicts == MAX_CONFLICTS || step != GF_STEP_FAILED ||
+		    connection->fault.sqlstate != ERRCODE_T_R_SERIALIZATION_FAILURE)
+			gf_exchange_raise(connection, step);
+		gf_usage.retries++;
+		gf_remote_restart(connection);
+	}
+}

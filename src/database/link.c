@@ -1,0 +1,156 @@
+/*
+ * What all drivers' links share: their life, their prepared statements and their faults.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "utils/memutils.h"
+
+#include "database/link.h"
+
+/* MySQL allows 16,382 for all sessions together, and 151 sessions. */
+#define MAX_PREPARED 100
+
+static void
+release_link(void *argument)
+{
+	GfLink *link = argument;
+
+	link->driver->close(link);
+}
+
+bool
+gf_link_wait(GfLink *link, TimestampTz deadline)
+{
+	return gf_wait_socket(link->socket, link->events, deadline) != 0;
+}
+
+GfStep
+gf_link_run(GfLink *link, const char *sql, TimestampTz deadline)
+{
+	GfRequest request = {.statement.sql = unconstify(char *, sql)};
+	GfStep step;
+
+	link->driver->queue(link, &request);
+	do
+		step = link->driver->step(link);
+	while (step == GF_STEP_COLUMNS || step == GF_STEP_ROW ||
+	       (step == GF_STEP_BLOCKED && gf_link_wait(link, deadline)));
+	return step;
+}
+
+GfLink *
+gf_link_open(const GfDriver *driver, const GfAddress *address, const GfHost *host,
+             const GfPeer *peer, TimestampTz deadline, GfFault *fault)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "gravflink link", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	GfLink *link = palloc0(driver->link_size);
+	GfStep step;
+
+	link->driver = driver;
+	link->context = context;
+	gf_on_reset(context, release_link, link);
+	do
+		step = driver->connect(link, address, host, peer);
+	while (step == GF_STEP_BLOCKED && gf_link_wait(link, deadline));
+	for (int i = 0; step == GF_STEP_DONE && i < list_length(link->setup); i++)
+		step = gf_link_run(link, list_nth(link->setup, i), deadline);
+	MemoryContextSwitchTo(caller);
+
+	if (step == GF_STEP_DONE)
+		return link;
+	*fault = link->fault;
+	gf_link_close(link);
+	return NULL;
+}
+
+void
+gf_link_close(GfLink *link)
+{
+	MemoryContextDelete(link->context);
+}
+
+bool
+gf_link_is_full(const GfLink *link)
+{
+	return list_length(link->prepared) >= MAX_PREPARED;
+}
+
+GfPrepared *
+gf_link_statement(GfLink *link, const GfRequest *request)
+{
+	const char *sql = request->statement.sql;
+	uint32 hash = hash_bytes((const unsigned char *) sql, (int) strlen(sql));
+	GfPrepared *prepared;
+	MemoryContext caller;
+	ListCell *cell;
+
+	if (!request->reusable)
+		return NULL;
+	foreach (cell, link->prepared)
+	{
+		prepared = lfirst(cell);
+		if (prepared->hash == hash && strcmp(prepared->key, sql) == 0)
+			return prepared;
+	}
+	if (gf_link_is_full(link))
+		return NULL;
+
+	caller = MemoryContextSwitchTo(link->context);
+	prepared = palloc0(sizeof(GfPrepared));
+	prepared->hash = hash;
+	prepared->key = pstrdup(sql);
+	link->prepared = lappend(link->prepared, prepared);
+	MemoryContextSwitchTo(caller);
+	return prepared;
+}
+
+void
+gf_link_set_width(GfLink *link, int width)
+{
+	if (link->columns != NULL && width == link->width)
+		return;
+	if (link->columns != NULL)
+	{
+		pfree(link->columns);
+		pfree(link->cells);
+	}
+	link->width = width;
+	link->columns = MemoryContextAllocZero(link->context, width * sizeof(GfWireType));
+	link->cells = MemoryContextAllocZero(link->context, width * sizeof(GfCell));
+}
+
+/* The classes 00 to 02 are no errors, and HY is the client libraries' word for "unknown". */
+static bool
+is_error_state(const char *state)
+{
+	return state != NULL && strspn(state, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5 &&
+	       strncmp(state, "03", 2) >= 0 && strncmp(state, "HY", 2) != 0;
+}
+
+GfStep
+gf_link_fail(GfLink *link, GfFaultKind kind, const char *sqlstate, const char *message)
+{
+	GfFault *fault = &link->fault;
+	size_t length;
+
+	fault->kind = kind;
+	fault->sqlstate =
+		is_error_state(sqlstate)
+	        ? MAKE_SQLSTATE(sqlstate[0], sqlstate[1], sqlstate[2], sqlstate[3], sqlstate[4])
+	        : ERRCODE_FDW_ERROR;
+	strlcpy(fault->message, message, sizeof(fault->message));
+	length = strlen(fault->message);
+	while (length > 0 && fault->message[length - 1] == '\n')
+		fault->message[--length] = '\0';
+	return GF_STEP_FAILED;
+}
+
+GfStep
+gf_link_lose(GfLink *link, const char *message)
+{
+	gf_link_fail(link, GF_FAULT_OTHER, "08006", message);
+	return GF_STEP_LOST;
+}

@@ -1,0 +1,247 @@
+/*
+ * MariaDB Connector/C does the login, TLS and framing. Its statement calls can neither pipeline
+ * nor be trusted with a malformed row, so two entries of its method table are replaced: the
+ * non-blocking "send query" then sends any command, and "read result" reads one packet.
+ */
+#include "postgres.h"
+
+/* Its header declares list functions under the server's names. */
+#define list_delete mariadb_list_delete
+#define list_free mariadb_list_free
+#define list_length mariadb_list_length
+#include <errmsg.h>
+#include <mysql.h>
+#include <mysqld_error.h>
+#undef list_delete
+#undef list_free
+#undef list_length
+
+#include "mb/pg_wchar.h"
+#include "storage/latch.h"
+
+#include "database/mysql/channel.h"
+
+/* Codes that only MySQL has. The second is its last word to an idle client. */
+#define ER_CHECK_CONSTRAINT_VIOLATED 3819
+#define ER_CLIENT_INTERACTION_TIMEOUT 4031
+
+struct GfChannel
+{
+	MYSQL mysql;
+	GfLink *link;
+	int waiting_for; /* MYSQL_WAIT_*; 0 between operations */
+	struct st_mariadb_methods methods;
+	const struct st_mariadb_methods *own_methods;
+	unsigned long length;
+};
+
+GfChannel *
+gf_channel_create(GfLink *link)
+{
+	GfChannel *channel = palloc0(sizeof(GfChannel));
+
+	channel->link = link;
+	if (mysql_init(&channel->mysql) == NULL ||
+	    mysql_options(&channel->mysql, MYSQL_OPT_NONBLOCK, NULL) != 0)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	return channel;
+}
+
+void
+gf_channel_close(GfChannel *channel)
+{
+	/* Saying goodbye in the middle of an operation could wait. */
+	if (channel->waiting_for != 0)
+		mariadb_cancel(&channel->mysql);
+	if (channel->own_methods != NULL)
+		channel->mysql.methods = channel->own_methods;
+	mysql_close(&channel->mysql);
+}
+
+static int
+send_command(MYSQL *mysql, enum enum_server_command command, const char *packet, size_t length,
+             my_bool skip_check, void *statement)
+{
+	const GfChannel *channel = (GfChannel *) mysql;
+
+	return channel->own_methods->db_command(mysql, (uint8) packet[0], packet + 1, length - 1, true,
+	                                        NULL);
+}
+
+static int
+read_packet(MYSQL *mysql)
+{
+	GfChannel *channel = (GfChannel *) mysql;
+
+	channel->length = mysql_net_read_packet(mysql);
+	return channel->length == packet_error;
+}
+
+/* The SQLSTATEs that MySQL gives are too coarse for a client to act on. */
+static const char *
+sqlstate_of(MYSQL *mysql)
+{
+	static const struct
+	{
+		unsigned int code;
+		const char *sqlstate;
+	} states[] = {{ER_DUP_ENTRY, "23505"},
+	              {ER_DUP_ENTRY_WITH_KEY_NAME, "23505"},
+	              {ER_BAD_NULL_ERROR, "23502"},
+	              {ER_NO_DEFAULT_FOR_FIELD, "23502"},
+	              {ER_NO_REFERENCED_ROW_2, "23503"},
+	              {ER_ROW_IS_REFERENCED_2, "23503"},
+	              {ER_CHECK_CONSTRAINT_VIOLATED, "23514"},
+	              {ER_CONSTRAINT_FAILED, "23514"},
+	              {WARN_DATA_TRUNCATED, "22000"},
+	              {ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, "22000"},
+	              {ER_LOCK_DEADLOCK, "40P01"},
+	              {ER_CHECKREAD, "40001"},
+	              {ER_LOCK_WAIT_TIMEOUT, "55P03"},
+	              {ER_TABLEACCESS_DENIED_ERROR, "42501"},
+	              {ER_COLUMNACCESS_DENIED_ERROR, "42501"}};
+
+	for (size_t i = 0; i < lengthof(states); i++)
+		if (states[i].code == mysql_errno(mysql))
+			return states[i].sqlstate;
+	return mysql_sqlstate(mysql);
+}
+
+static GfStep
+report_error(GfChannel *channel)
+{
+	unsigned int code = mysql_errno(&channel->mysql);
+	const char *message = mysql_error(&channel->mysql);
+	bool changed =
+		code == ER_BAD_FIELD_ERROR || code == ER_NO_SUCH_TABLE || code == ER_TABLE_DEF_CHANGED;
+
+	if (mysql_get_socket(&channel->mysql) == MARIADB_INVALID_SOCKET ||
+	    (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) || code == ER_CONNECTION_KILLED ||
+	    code == ER_CLIENT_INTERACTION_TIMEOUT ||
+	    strcmp(mysql_sqlstate(&channel->mysql), "08S01") == 0)
+		return gf_link_lose(channel->link, message);
+
+	/* The guard of an upsert is a subquery with two rows: see dml.c. */
+	if (code == ER_SUBQUERY_NO_1_ROW)
+		return gf_link_fail(channel->link, GF_FAULT_OTHER, "23505",
+		                    "A row with another primary key has the same value of a unique key, "
+		                    "or a remote subquery returned several rows.");
+	return gf_link_fail(channel->link, changed ? GF_FAULT_CHANGED : GF_FAULT_OTHER,
+	                    sqlstate_of(&channel->mysql), message);
+}
+
+static GfStep
+outcome(GfChannel *channel, bool failed)
+{
+	if (channel->waiting_for == 0)
+		return failed ? report_error(channel) : GF_STEP_DONE;
+	channel->link->socket = mysql_get_socket(&channel->mysql);
+	channel->link->events =
+		(channel->waiting_for & MYSQL_WAIT_WRITE) ? WL_SOCKET_WRITEABLE : WL_SOCKET_READABLE;
+	return GF_STEP_BLOCKED;
+}
+
+/* No option file is read unless one is named, and no plugin may use the server's identity. */
+static void
+set_options(MYSQL *mysql, const GfAddress *address)
+{
+	unsigned int protocol = MYSQL_PROTOCOL_TCP;
+	unsigned int local_infile = 0;
+	my_bool use_tls = address->tls != GF_TLS_OFF;
+	my_bool verify_host = address->tls == GF_TLS_VERIFY_HOST;
+
+	mysql_options(mysql, MYSQL_OPT_PROTOCOL, &protocol);
+	mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &local_infile);
+	mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+	mysql_options(mysql, MARIADB_OPT_RESTRICTED_AUTH,
+	              "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519");
+	mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &use_tls);
+	mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify_host);
+	if (address->tls >= GF_TLS_VERIFY_CA)
+		mysql_options(mysql, MYSQL_OPT_SSL_CA, address->ca_file);
+	if (use_tls && address->certificate_file != NULL)
+	{
+		mysql_options(mysql, MYSQL_OPT_SSL_CERT, address->certificate_file);
+		mysql_options(mysql, MYSQL_OPT_SSL_KEY, address->key_file);
+	}
+}
+
+static const char *
+in_utf8(const char *text)
+{
+	return pg_server_to_any(text, (int) strlen(text), PG_UTF8);
+}
+
+static GfStep
+finish_login(GfChannel *channel, const GfAddress *address)
+{
+	MYSQL *mysql = &channel->mysql;
+
+	if (address->tls >= GF_TLS_REQUIRED && mysql_get_ssl_cipher(mysql) == NULL)
+		return gf_link_lose(channel->link, "The jdbc-url asks for TLS, which it does not offer.");
+	channel->own_methods = mysql->methods;
+	channel->methods = *mysql->methods;
+	channel->methods.db_command = send_command;
+	channel->methods.db_read_query_result = read_packet;
+	mysql->methods = &channel->methods;
+
+	channel->link->used_password = *address->password != '\0';
+	channel->link->cancel_sql = psprintf("KILL QUERY %lu", mysql_thread_id(mysql));
+	return GF_STEP_DONE;
+}
+
+/* Every table is named with its database, so none is chosen here. */
+GfStep
+gf_channel_connect(GfChannel *channel, const GfAddress *address, const GfHost *host)
+{
+	MYSQL *mysql = &channel->mysql;
+	MYSQL *connected = NULL;
+
+	if (channel->waiting_for == 0)
+	{
+		set_options(mysql, address);
+		channel->waiting_for = mysql_real_connect_start(
+			&connected, mysql, host->name, in_utf8(address->user), in_utf8(address->password), NULL,
+			host->port, NULL, CLIENT_FOUND_ROWS);
+	}
+	else
+		channel->waiting_for = mysql_real_connect_cont(
+			&connected, mysql, channel->waiting_for & (MYSQL_WAIT_READ | MYSQL_WAIT_WRITE));
+	if (channel->waiting_for != 0)
+		return outcome(channel, false);
+	if (connected != NULL)
+		return finish_login(channel, address);
+
+	gf_link_lose(channel->link, mysql_error(mysql));
+	if (strcmp(mysql_sqlstate(mysql), "28000") == 0)
+		channel->link->fault.kind = GF_FAULT_LOGIN;
+	return GF_STEP_LOST;
+}
+
+GfStep
+gf_channel_write(GfChannel *channel, const char *packet, int length)
+{
+	int failed = 0;
+
+	channel->waiting_for =
+		channel->waiting_for == 0
+	        ? mysql_send_query_start(&failed, &channel->mysql, packet, length)
+	        : mysql_send_query_cont(&failed, &channel->mysql, channel->waiting_for);
+	if (channel->waiting_for == 0 && failed)
+		return gf_link_lose(channel->link, mysql_error(&channel->mysql));
+	return outcome(channel, false);
+}
+
+GfStep
+gf_channel_read(GfChannel *channel, const char **packet, size_t *length)
+{
+	my_bool failed = false;
+
+	channel->waiting_for =
+		channel->waiting_for == 0
+	        ? mysql_read_query_result_start(&failed, &channel->mysql)
+	        : mysql_read_query_result_cont(&failed, &channel->mysql, channel->waiting_for);
+	*packet = (const char *) channel->mysql.net.read_pos;
+	*length = channel->length;
+	return outcome(channel, failed);
+}
