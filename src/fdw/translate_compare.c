@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/date.h"
@@ -189,6 +190,16 @@ gf_translate_array_comparison(GfTranslator *translator, const ScalarArrayOpExpr 
 	                                                  gf_translate_any(translator, array))));
 }
 
+/* A comparison is NULL just where an operand is, which needs no boolean value of the remote. */
+static GfExpr *
+either_is_null(GfTranslator *translator, List *operands)
+{
+	check_stack_depth();
+	return gf_translated_test(GF_OP_OR,
+	                          list_make2(gf_translate_null_test(translator, linitial(operands)),
+	                                     gf_translate_null_test(translator, llast(operands))));
+}
+
 GfExpr *
 gf_translate_null_test(GfTranslator *translator, Expr *expr)
 {
@@ -201,6 +212,8 @@ gf_translate_null_test(GfTranslator *translator, Expr *expr)
 		test->location = -1;
 		return gf_translate_any(translator, (Expr *) eval_const_expressions(NULL, (Node *) test));
 	}
+	if (IsA(expr, OpExpr) && find_comparison(((OpExpr *) expr)->opno))
+		return either_is_null(translator, ((OpExpr *) expr)->args);
 	return gf_translated_test(GF_OP_IS_NULL, list_make1(gf_translate_presence(translator, expr)));
 }
 

@@ -49,9 +49,9 @@ of_column(const GfExpr *expr)
 
 	if (column->storage == GF_STORED_LABEL)
 		return whole(MAX_LABEL_LENGTH);
-	/* A bit is worth 0.302 digits. */
+	/* A bit is worth 0.30103 digits. */
 	if (column->bits > 0)
-		return whole((column->bits - !column->is_unsigned) * 302 / 1000 + 1);
+		return whole((column->bits - !column->is_unsigned) * 30103 / 100000 + 1);
 	return of_type(expr->type, expr->column->typmod);
 }
 
