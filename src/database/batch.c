@@ -14,7 +14,7 @@
 
 #include "database/batch.h"
 #include "database/source.h"
-#include "database/spool.h"
+#include "database/backlog.h"
 #include "source/option.h"
 
 #include "compat.h"
@@ -36,7 +36,7 @@ struct GfBatch
 	const GfTable *table;
 	TypeCacheEntry **types; /* by attnum - 1 */
 	MemoryContext context;  /* of the gathered rows */
-	GfSpool *held;          /* rows that the statement's own scans must not see */
+	GfBacklog *held;        /* rows that the statement's own scans must not see */
 
 	/* How the gathered rows will go. */
 	const GfDml *dml;
@@ -270,7 +270,7 @@ hold(GfBatch *batch, const GfDml *dml, GfRow row)
 		size += datumEstimateSpace(row.values[i], row.nulls[i], batch->types[i]->typbyval,
 		                           batch->types[i]->typlen);
 	}
-	out = gf_spool_add(batch->held, size);
+	out = gf_backlog_add(batch->held, size);
 	memcpy(out, (const void *) &dml, sizeof(const GfDml *));
 	out += sizeof(const GfDml *);
 	foreach (cell, dml->columns)
@@ -290,7 +290,7 @@ gather_held(GfBatch *batch)
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	char *in;
 
-	while ((in = gf_spool_next(batch->held)) != NULL)
+	while ((in = gf_backlog_next(batch->held)) != NULL)
 	{
 		int count = batch->table->column_count;
 		GfRow row = {palloc(count * sizeof(Datum)), palloc(count * sizeof(bool))};
@@ -350,7 +350,7 @@ gf_batch_open(GfConnection *connection, const GfTable *table, CommandId command)
 		if (OidIsValid(table->columns[i].type))
 			batch->types[i] = lookup_type_cache(table->columns[i].type, TYPECACHE_HASH_PROC_FINFO);
 	if (gf_database_is_being_read(table, command))
-		batch->held = gf_spool_create(CurrentMemoryContext);
+		batch->held = gf_backlog_create(CurrentMemoryContext);
 
 	caller = MemoryContextSwitchTo(TopMemoryContext);
 	connection->buffers = lappend(connection->buffers, &batch->buffer);

@@ -9,7 +9,7 @@
 #include "utils/builtins.h"
 
 #include "database/link.h"
-#include "database/spool.h"
+#include "database/backlog.h"
 #include "database/stream.h"
 #include "source/value.h"
 
@@ -27,7 +27,7 @@ struct GfStream
 	bool row_waiting;    /* in the link's cells */
 	bool complete;       /* the remote said that all rows have been sent */
 
-	GfSpool *spool;
+	GfBacklog *spool;
 	GfCell *spooled_cells;
 };
 
@@ -236,7 +236,7 @@ spool_row(GfStream *stream, const GfCell *cells)
 
 	for (int i = 0; i < stream->width; i++)
 		size += sizeof(int) + (cells[i].data ? cells[i].length : 0);
-	out = gf_spool_add(stream->spool, size);
+	out = gf_backlog_add(stream->spool, size);
 	for (int i = 0; i < stream->width; i++)
 	{
 		int length = cells[i].data ? cells[i].length : -1;
@@ -251,7 +251,7 @@ spool_row(GfStream *stream, const GfCell *cells)
 static const GfCell *
 next_spooled(GfStream *stream)
 {
-	const char *in = gf_spool_next(stream->spool);
+	const char *in = gf_backlog_next(stream->spool);
 
 	if (in == NULL)
 		return NULL;
@@ -290,7 +290,7 @@ gf_stream_drain(GfStream *stream)
 		while ((cells = next_from_link(stream)) != NULL)
 		{
 			if (stream->spool == NULL)
-				stream->spool = gf_spool_create(stream->context);
+				stream->spool = gf_backlog_create(stream->context);
 			spool_row(stream, cells);
 			CHECK_FOR_INTERRUPTS();
 		}
