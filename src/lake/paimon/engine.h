@@ -1,0 +1,56 @@
+/*
+ * Paimon's merge engines, which make one row, or none, of the stored versions of a key.
+ */
+#ifndef GF_LAKE_PAIMON_ENGINE_H
+#define GF_LAKE_PAIMON_ENGINE_H
+
+#include "lake/paimon/table.h"
+
+typedef enum GfPaimonEngine
+{
+	GF_PAIMON_DEDUPLICATE,
+	GF_PAIMON_FIRST_ROW,
+	GF_PAIMON_PARTIAL_UPDATE,
+	GF_PAIMON_AGGREGATION
+} GfPaimonEngine;
+
+/* Refuses one that is unknown. */
+extern GfPaimonEngine gf_paimon_engine(const GfPaimon *table);
+
+/* Whether a merged row may differ from every stored one. */
+static inline bool
+gf_paimon_combines_rows(const GfPaimon *table)
+{
+	return gf_paimon_engine(table) >= GF_PAIMON_PARTIAL_UPDATE;
+}
+
+extern bool gf_paimon_ignores_deletes(const GfPaimon *table);
+
+/* A stored row. */
+typedef struct GfPaimonVersion
+{
+	const GfVector **columns;
+	int32 row;
+	int run; /* the higher is the newer, if nothing else tells */
+} GfPaimonVersion;
+
+typedef struct GfPaimonReducer GfPaimonReducer;
+
+/* The place of a field in a List, to which it is added if need be. */
+extern int gf_paimon_place_field(List **fields, const GfField *field);
+
+/* For the columns in *fields, to which it adds the others that a version must have. */
+extern GfPaimonReducer *gf_paimon_reducer_create(const GfPaimon *table, List **fields);
+
+/*
+ * Reduces the versions of a key, and may reorder them. False if the key has no row. Otherwise
+ * *result is one of them, or has no columns and is a row of gf_paimon_reducer_rows().
+ */
+extern bool gf_paimon_reduce(GfPaimonReducer *reducer, GfPaimonVersion *versions, int count,
+                             GfPaimonVersion *result);
+
+/* The rows that it has made since gf_paimon_reducer_forget(), by the column first asked for. */
+extern const GfVector *gf_paimon_reducer_rows(GfPaimonReducer *reducer, int column);
+extern void gf_paimon_reducer_forget(GfPaimonReducer *reducer);
+
+#endif

@@ -1,0 +1,68 @@
+/*
+ * A Paimon table's definition, as one of its files schema/schema-N has it.
+ */
+#ifndef GF_LAKE_PAIMON_SCHEMA_H
+#define GF_LAKE_PAIMON_SCHEMA_H
+
+#include "format/field.h"
+#include "format/json.h"
+
+/* Values of the option "bucket" that are no count. */
+#define GF_PAIMON_DYNAMIC_BUCKETS (-1) /* without a primary key: just bucket 0 */
+#define GF_PAIMON_POSTPONED_BUCKET (-2)
+
+/* A primary key table's files hold the key again under this prefix, then two hidden columns. */
+#define GF_PAIMON_KEY_PREFIX "_KEY_"
+extern const GfField gf_paimon_sequence_field;
+extern const GfField gf_paimon_kind_field;
+
+typedef enum GfPaimonRowKind
+{
+	GF_PAIMON_INSERT,
+	GF_PAIMON_UPDATE_BEFORE,
+	GF_PAIMON_UPDATE_AFTER,
+	GF_PAIMON_DELETE
+} GfPaimonRowKind;
+
+typedef struct GfPaimonSchema
+{
+	int64 id;
+	const char *path;
+	const GfField *row;
+	const GfField *written; /* for GfDataFile.written */
+	json_t *options;        /* an object of strings */
+	int buckets;
+
+	/* Lists of the row's fields. */
+	List *partition;
+	List *primary_key;
+	List *key; /* the primary key without the partition, by which files are sorted */
+	List *bucket_key;
+} GfPaimonSchema;
+
+/* "path" is for messages. */
+extern GfPaimonSchema *gf_paimon_schema_parse(const char *path, const json_t *json);
+
+/* Options, in UTF-8. One that makes no sense is an error. */
+extern const char *gf_paimon_option(const GfPaimonSchema *schema, const char *key,
+                                    const char *absent);
+extern bool gf_paimon_option_is(const GfPaimonSchema *schema, const char *key, const char *absent,
+                                const char *value);
+extern bool gf_paimon_flag(const GfPaimonSchema *schema, const char *key);
+
+/* A whole number, or a size such as "8 mb". */
+extern int64 gf_paimon_amount(const GfPaimonSchema *schema, const char *key, int64 absent);
+
+/* The children of "parent" that a comma-separated list names. NIL for NULL. */
+extern List *gf_paimon_named_fields(const GfPaimonSchema *schema, const GfField *parent,
+                                    const char *names);
+
+/* Whether values that differ in the table may be equal here: nanoseconds are not kept. */
+static inline bool
+gf_paimon_loses_digits(const GfField *field)
+{
+	return (field->kind == GF_KIND_TIMESTAMP || field->kind == GF_KIND_TIMESTAMPTZ) &&
+	       field->precision > 6;
+}
+
+#endif
