@@ -70,7 +70,7 @@ def test_composite_and_text_keys(twins):
         ANALYZE wanted""")
     left = "SELECT w.*, c.v FROM wanted w LEFT JOIN remote.cells c ON "
     assert check(twins, left + "c.b = w.b AND c.a = w.a") == 9
-    assert check(twins, left + "c.a = w.a") == 2 + 7 * 60 - 59
+    assert check(twins, left + "c.a = w.a") == 7 * 60 + 2
     semi = "SELECT * FROM wanted w WHERE EXISTS (SELECT FROM remote.cells c WHERE c.a = w.a)"
     assert lookup_join(twins.db, semi)["Join Type"] == "Semi"
     assert twins.same(semi) == 7
@@ -171,7 +171,7 @@ def test_outer_order_is_kept_even_when_matches_spill(either):
 @pytest.mark.parametrize("work_mem", ["64kB", "4MB"])
 def test_an_underestimated_outer_side_switches_to_a_scan(shop, work_mem):
     shop.db.run(f"""
-        SET work_mem = '{work_mem}';
+        SET work_mem = '{work_mem}'; ANALYZE remote.users;
         CREATE FUNCTION many() RETURNS SETOF int ROWS 10 LANGUAGE plpgsql AS $$BEGIN
             RETURN QUERY SELECT nullif(n * 7 % 9001, 5) FROM generate_series(1, 70000) n; END$$""")
     for sql in [
@@ -180,7 +180,7 @@ def test_an_underestimated_outer_side_switches_to_a_scan(shop, work_mem):
     ]:
         join = lookup_join(shop.db, sql)
         assert join["Switched to Scan"]
-        assert join["Lookup Keys"] < 60000
+        assert join["Lookup Keys"] < 10000
         shop.same(sql)
 
 
