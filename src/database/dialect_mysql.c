@@ -125,7 +125,8 @@ const GfDialect gf_dialect_mysql = {
 	.text = GF_TEXT_CONVERTS,
 	.unicode = "utf8mb4",
 	.as_bytes = "CAST(@1 AS BINARY)",
-	.to_charset = "CONVERT(@1 USING @2) COLLATE @3",
+	.to_charset =
+		"CONVERT(CAST(@1 AS CHAR) USING @2) COLLATE @3", /* MySQL refuses to convert a bare ? */
 	.max_sorted_length = 255, /* of four bytes each, within the default max_sort_length */
 
 	.always = "TRUE",

@@ -43,6 +43,7 @@ class Source:
             self.remote.run(f"CREATE TABLE {name} ({listed}, PRIMARY KEY ({key}))")
             if rows:
                 self.remote.insert(name, list(rows))
+            self.remote.run(f"ANALYZE {'' if self.remote.is_postgres else 'TABLE'} {name}")
 
     def load(self) -> None:
         """Imports the tables into the schema `remote`, and copies them into `copied`."""

@@ -139,6 +139,7 @@ def create_tables(source):
 def test_random_queries(source):
     create_tables(source)
     source.remote.import_into(source.db)
+    assert source.db.notices == []
     if source.family == "mysql":
         for table in "ab":
             source.db.run(f"ALTER FOREIGN TABLE remote.{table} OPTIONS (zero_dates 'null')")
