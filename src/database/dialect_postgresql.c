@@ -1,6 +1,6 @@
 /*
  * PostgreSQL's SQL, for a session in UTC whose search_path is pg_catalog. Nearly all is the same
- * on both sides, but collations: see source/render_locale.c.
+ * on both sides, but collations: see source/collation.c.
  */
 #include "postgres.h"
 

@@ -6,6 +6,12 @@
 
 #include "fdw/plan.h"
 
+/*
+ * Grouping and limits bound what comes over however wrong the estimates are, so they are to win
+ * wherever the planner would see a tie.
+ */
+#define GF_REDUCTION_DISCOUNT 0.95
+
 /* A path's costs and rows. */
 typedef struct GfEstimate
 {

@@ -15,6 +15,8 @@
 /* What finding a row through an index costs, in rows of a scan. */
 #define ROWS_PER_INDEX_PROBE 4
 
+#define WORTHWHILE_IMPROVEMENT 0.9
+
 typedef struct JoinAttempt
 {
 	PlannerInfo *root;
@@ -190,6 +192,7 @@ plan_join(JoinAttempt *join, const GfRelPlan *outer, const GfRelPlan *inner, Joi
           List *clauses)
 {
 	GfRelPlan *plan = join->plan;
+	const GfRelPlan *known = join->rel->fdw_private;
 	List *local = NIL;
 	ListCell *cell;
 
@@ -201,11 +204,13 @@ plan_join(JoinAttempt *join, const GfRelPlan *outer, const GfRelPlan *inner, Joi
 		return false;
 	foreach (cell, plan->local)
 		local = lappend(local, ((GfLocalCondition *) lfirst(cell))->clause->clause);
-	if (!add_outputs(join, join->rel->reltarget->exprs) || !add_outputs(join, local) ||
-	    !plan->table->source->accepts(&plan->query))
-		return false;
 	estimate_join(join, outer, inner, local);
-	return true;
+
+	/* Each order of joining comes here. The remote picks its own, so we price the best. */
+	if (known != NULL && plan->rows_read >= known->rows_read * WORTHWHILE_IMPROVEMENT)
+		return false;
+	return add_outputs(join, join->rel->reltarget->exprs) && add_outputs(join, local) &&
+	       plan->table->source->accepts(&plan->query);
 }
 
 static void
@@ -237,9 +242,7 @@ gf_get_foreign_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 	JoinAttempt join = {root, rel, existence ? inner->relids : NULL};
 	const GfRelPlan *ordered;
 
-	/* The remote chooses its own order, so the first way to make the relation will do. */
-	if (rel->fdw_private != NULL ||
-	    !(type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_FULL || existence) ||
+	if (!(type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_FULL || existence) ||
 	    !can_be_joined(left) || !can_be_joined(right) ||
 	    left->table->source != right->table->source || !bms_is_empty(rel->lateral_relids) ||
 

@@ -55,6 +55,11 @@ gf_estimate_query(PlannerInfo *root, const GfRelPlan *plan, double rows, double 
 		estimate.total += run * (ORDER_SURCHARGE - 1);
 	if (sorts || query->grouped)
 		estimate.startup = estimate.total - gf_transfer_cost(root, plan, plan->rows_sent);
+	if (query->grouped)
+	{
+		estimate.startup *= GF_REDUCTION_DISCOUNT;
+		estimate.total *= GF_REDUCTION_DISCOUNT;
+	}
 	return estimate;
 }
 

@@ -19,9 +19,6 @@
 
 #include "compat.h"
 
-/* A remote that is told the limit stops there, and does not fetch ahead. */
-#define LIMIT_DISCOUNT 0.95
-
 typedef struct Grouping
 {
 	GfRelPlan *plan;
@@ -192,8 +189,8 @@ add_limit_path(PlannerInfo *root, RelOptInfo *stage, const GfRelPlan *input,
 	estimate = gf_estimate_query(root, plan, plan->rows_sent, extra->limit_tuples);
 	adjust_limit_rows_costs(&estimate.rows, &estimate.startup, &estimate.total, extra->offset_est,
 	                        extra->count_est);
-	estimate.startup *= LIMIT_DISCOUNT;
-	estimate.total *= LIMIT_DISCOUNT;
+	estimate.startup *= GF_REDUCTION_DISCOUNT;
+	estimate.total *= GF_REDUCTION_DISCOUNT;
 	plan->query.rows_wanted = estimate.rows;
 	add_upper_path(root, stage, plan, target, estimate, root->sort_pathkeys);
 }

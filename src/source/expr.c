@@ -3,15 +3,11 @@
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
-#include "utils/pg_locale.h"
 
 #include "source/expr.h"
-
-#include "compat.h"
 
 GfExpr *
 gf_expr_call(GfOp op, Oid type, List *args)
@@ -89,13 +85,4 @@ gf_expr_collect(List *trees, GfOp op, List *found)
 		found = gf_expr_collect(expr->args, op, found);
 	}
 	return found;
-}
-
-bool
-gf_collation_is_bytewise(Oid collation)
-{
-	int encoding = GetDatabaseEncoding();
-
-	return OidIsValid(collation) && gf_collation_is_c(collation) &&
-	       (encoding == PG_UTF8 || encoding == PG_LATIN1 || encoding == PG_SQL_ASCII);
 }

@@ -160,7 +160,7 @@ extern const char *gf_write_lookup(GfRenderer *renderer, List *columns, const Gf
 
 extern const char *gf_write_like(GfRenderer *renderer, const GfExpr *like, bool negated);
 
-/* render_locale.c */
+/* collation.c */
 
 /* Whether a remote PostgreSQL's column sorts text, or changes its case, as this collation does. */
 extern bool gf_sorts_alike(Oid collation, const GfSqlColumn *column);

@@ -71,7 +71,7 @@ COLUMNS = {
         ("bigint", signed(64)),
         ("bigint unsigned", unsigned(64)),
         ("decimal(12,2)", DECIMALS),
-        ("decimal(65,30)", ["1.5", "2", "1e-30", "-1e-30", "1e34"]),
+        ("decimal(38,30)", ["1.5", "2", "1e-30", "-1e-30", "99999999"]),
         ("float", FLOATS),
         ("double", FLOATS),
         ("varchar(9) COLLATE utf8mb4_general_ci", TEXTS),

@@ -29,4 +29,4 @@ def test_all_queries(db, remote, local_answers):
 
     plans = {n: db.plan(sql, "COSTS OFF") for n, sql in tpch.QUERIES.items()}
     whole = {n for n, plan in plans.items() if plan.startswith("Foreign Scan")}
-    assert whole >= {3, 5, 6}, plans
+    assert whole >= {1, 3, 4, 5, 6, 10, 12}, whole
