@@ -21,6 +21,9 @@
 	              estate)                                                                          \
 		->checkAsUser
 #define object_aclcheck(class, server, role, mode) pg_foreign_server_aclcheck(server, role, mode)
+#define object_ownercheck(class, relation, role) pg_class_ownercheck(relation, role)
+#define tuplesort_getdatum(sort, forward, copy, value, isnull, abbreviated)                        \
+	tuplesort_getdatum(sort, forward, value, isnull, abbreviated)
 #endif
 
 #if PG_VERSION_NUM >= 170000

@@ -17,3 +17,8 @@ CREATE FUNCTION partitions(regclass)
 RETURNS TABLE (partition text, files bigint, rows bigint, bytes bigint)
 AS 'MODULE_PATHNAME', 'gf_partitions' LANGUAGE C STRICT;
 COMMENT ON FUNCTION partitions IS 'the partitions of a lake table';
+
+CREATE FUNCTION insert_overwrite(regclass, query text) RETURNS bigint
+AS 'MODULE_PATHNAME', 'gf_insert_overwrite' LANGUAGE C STRICT;
+COMMENT ON FUNCTION insert_overwrite IS
+    'replaces the partitions of a lake table that the query writes; for the table''s owner';

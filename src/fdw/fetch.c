@@ -138,6 +138,9 @@ store_row(GfFetch *fetch)
 		slot->tts_isnull[target->attribute] = isnull;
 	}
 	ExecStoreVirtualTuple(slot);
+	if (unlikely(fetch->scan->row_id != 0))
+		ItemPointerSet(&slot->tts_tid, (BlockNumber) (fetch->scan->row_id >> 16),
+		               (OffsetNumber) fetch->scan->row_id);
 	fetch->rows++;
 	fetch->counters->rows_read++;
 }

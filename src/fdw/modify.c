@@ -36,6 +36,7 @@ typedef struct Modify
 	GfRow row;
 	TupleTableSlot *stored; /* the row as the remote has it */
 	AttrNumber whole_row;   /* the plan's column with the old row */
+	AttrNumber row_id;      /* and the one with its ctid */
 	HTAB *changed_keys;     /* where a join could bring a row twice */
 	MemoryContext row_context;
 	const GfColumn *converting;
@@ -63,12 +64,18 @@ gf_begin_write(const GfTable *table)
 	gf_count_begin_write(table);
 }
 
-/* PostgreSQL adds the old row by itself for an UPDATE, and for a DELETE with row triggers. */
+/*
+ * The ctid carries GfScan.row_id. PostgreSQL adds the old row by itself for an UPDATE, and for a
+ * DELETE with row triggers.
+ */
 void
 gf_add_foreign_update_targets(PlannerInfo *root, Index index, RangeTblEntry *rte, Relation relation)
 {
 	const TriggerDesc *triggers = relation->trigdesc;
 
+	add_row_identity_var(
+		root, makeVar((int) index, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0),
+		index, "ctid");
 	if (root->parse->commandType == CMD_DELETE &&
 	    !(triggers && (triggers->trig_delete_before_row || triggers->trig_delete_after_row)))
 		add_row_identity_var(root,
@@ -239,6 +246,7 @@ gf_begin_foreign_modify(ModifyTableState *node, ResultRelInfo *result, List *pri
 		return;
 	modify->whole_row =
 		ExecFindJunkAttributeInTlist(outerPlanState(node)->plan->targetlist, "wholerow");
+	modify->row_id = ExecFindJunkAttributeInTlist(outerPlanState(node)->plan->targetlist, "ctid");
 	if (boolVal(linitial(private)) && modify->request.table->key != NIL)
 		modify->changed_keys = create_key_set();
 }
@@ -313,7 +321,11 @@ static void
 take_old_row(Modify *modify, TupleTableSlot *plan_slot)
 {
 	bool isnull;
+	ItemPointer id =
+		(ItemPointer) DatumGetPointer(ExecGetJunkAttribute(plan_slot, modify->row_id, &isnull));
 
+	modify->writer->old_row_id =
+		(int64) ItemPointerGetBlockNumberNoCheck(id) << 16 | ItemPointerGetOffsetNumberNoCheck(id);
 	ExecStoreHeapTupleDatum(ExecGetJunkAttribute(plan_slot, modify->whole_row, &isnull),
 	                        modify->stored);
 	convert_row(modify, modify->outward,

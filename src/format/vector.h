@@ -66,6 +66,7 @@ extern GfBuilder *gf_builder_create(const GfField *field);
 /* Copies a value of the builder's type, nested or not. */
 extern void gf_builder_append(GfBuilder *builder, const GfScalar *value);
 extern void gf_builder_append_null(GfBuilder *builder);
+extern void gf_builder_append_all(GfBuilder *builder, const GfVector *vector);
 
 /* Quicker ways to the same. The first serves every kind that is held in GfScalar.integer. */
 extern void gf_builder_append_integer(GfBuilder *builder, int64 value);

@@ -15,6 +15,7 @@
 #include "lake/deletes.h"
 #include "lake/deletion_vector.h"
 #include "lake/file_scan.h"
+#include "lake/write_format.h"
 
 /* Iceberg specification, "Position Delete Files". */
 #define FILE_PATH_FIELD_ID 2147483546
@@ -257,11 +258,17 @@ GfDeletes
 gf_deletes_load(GfReading *reading, const GfDataFile *data)
 {
 	GfDeletes deletes = {.rows = data->rows};
+	const GfDeletedRows *own =
+		reading->own_deletes != NULL
+	        ? gf_byte_map_find(reading->own_deletes, data->path, strlen(data->path))
+	        : NULL;
 	ListCell *cell;
 
 	if (data->deletes != NIL && data->rows < 0)
 		gf_raise_corrupt(data->path, "It has deletes, but the table does not record its rows.");
 
+	for (int64 i = 0; own != NULL && i < own->count; i++)
+		delete_position(own->positions[i], &deletes);
 	foreach (cell, data->deletes)
 	{
 		const GfDeleteFile *file = lfirst(cell);

@@ -17,7 +17,6 @@
 /* The first block outlives a reset, so a typical batch costs no call to malloc. */
 #define BATCH_CONTEXT_SIZES 0, (Size) 64 * 1024, ALLOCSET_DEFAULT_MAXSIZE
 
-
 typedef struct FileScan
 {
 	GfStream stream;
@@ -43,6 +42,7 @@ typedef struct FileScan
 	bool in_group;
 	bool finished;
 	int64 position; /* of the next row in the file */
+	int64 batch_position;
 
 	GfSelection selection;
 	const GfVector **stored; /* by the file's column: its selected rows, if they have been read */
@@ -118,6 +118,7 @@ select_rows(FileScan *scan, int32 rows)
 	if (scan->deletes.equalities != NIL && scan->selection.count > 0)
 		counts->rows_deleted += narrow(
 			scan, gf_deletes_by_equality(&scan->deletes, scan->selection.count, read_field, scan));
+	scan->batch_position = scan->position;
 	scan->position += rows;
 }
 
@@ -262,6 +263,14 @@ next_batch(GfStream *stream)
 	if (scan->reader != NULL)
 		count_bytes(scan);
 	return scan->finished ? NULL : &scan->batch;
+}
+
+int64
+gf_file_scan_position(const GfStream *stream, int32 row)
+{
+	const FileScan *scan = (const FileScan *) stream;
+
+	return scan->batch_position + (scan->selection.rows != NULL ? scan->selection.rows[row] : row);
 }
 
 static bool

@@ -16,7 +16,10 @@
 extern GfStream *gf_file_scan_open(GfReading *reading, const GfDataFile *file, List *fields,
                                    const GfPredicate *predicate);
 
-/* The same for the file of a task that is no merge, with what only the scanner asks for. */
+/* Where in the file a row of the stream's latest batch lies. */
+extern int64 gf_file_scan_position(const GfStream *stream, int32 row);
+
+/* A scan of the file of a task that is no merge, with what only the scanner asks for. */
 typedef struct GfTaskScan
 {
 	const GfTask *task;

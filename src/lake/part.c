@@ -250,11 +250,32 @@ write_part(uint64 schema, List *tasks)
 	return end_writing(&codec);
 }
 
+static Codec
+begin_reading(const bytea *bytes)
+{
+	return (Codec){.bytes = {.data = VARDATA_ANY(bytes), .len = (int) VARSIZE_ANY_EXHDR(bytes)},
+	               .reading = true};
+}
+
+GfDataFile *
+gf_data_file_copy(const GfDataFile *file)
+{
+	Codec codec = begin_writing();
+	GfDataFile *copy = NULL;
+	bytea *bytes;
+
+	OBJECT(&codec, file, transfer_data_file);
+	bytes = end_writing(&codec);
+	codec = begin_reading(bytes);
+	OBJECT(&codec, copy, transfer_data_file);
+	pfree(bytes);
+	return copy;
+}
+
 bool
 gf_part_read(const GfLake *lake, const bytea *part, List **tasks)
 {
-	Codec codec = {.bytes = {.data = VARDATA_ANY(part), .len = (int) VARSIZE_ANY_EXHDR(part)},
-	               .reading = true};
+	Codec codec = begin_reading(part);
 	uint64 schema = 0;
 
 	*tasks = NIL;

@@ -14,6 +14,8 @@
 #include "lake/part.h"
 #include "lake/scan.h"
 #include "lake/table.h"
+#include "lake/write/pending.h"
+#include "lake/write/row_id.h"
 #include "source/option.h"
 
 /* How many files' footers are fetched while an earlier file is read. */
@@ -32,6 +34,7 @@ typedef struct LakeScan
 	const GfQuery *query;
 	GfTable *table;
 	GfView view;
+	const GfChanges *changes; /* the transaction's own */
 	MemoryContext context;
 
 	/* Set on first use. */
@@ -54,6 +57,8 @@ typedef struct LakeScan
 	MemoryContext task_context;
 	MemoryContext merged_context; /* for a merge's filtered batch; else NULL */
 	GfStream *stream;
+	const GfDataFile *numbered; /* its file, if rows are to have ids */
+	int64 first_id;             /* 0 until one has been given */
 	List *merged_fields;
 	const GfBatch *batch;
 	int32 next_row;
@@ -87,10 +92,9 @@ prepare(LakeScan *scan)
 static List *
 plan_tasks(LakeScan *scan, const GfPredicate *predicate)
 {
-	GfLake *lake = scan->reading.lake;
 	GfPlan plan = {0};
 
-	lake->format->plan(lake, predicate, &plan);
+	gf_changes_plan(&scan->reading, scan->changes, predicate, &plan);
 	scan->pruned.manifests_read += plan.manifests_read;
 	scan->pruned.manifests_skipped += plan.manifests_skipped;
 	scan->pruned.partitions_skipped += plan.partitions_skipped;
@@ -175,6 +179,9 @@ begin_task(LakeScan *scan)
 	else
 		scan->stream = gf_task_scan_open(&scan->reading, task, scan->fields, scan->predicate);
 
+	if (scan->query->for_update && scan->reading.lake->row_changes == GF_CHANGES_BY_POSITION)
+		scan->numbered = linitial(task.task->files);
+
 	/* If this task needed no file, then the next ones will not either. */
 	if (scan->reading.counts.files > files_before)
 		open_ahead(scan);
@@ -189,6 +196,8 @@ end_task(LakeScan *scan)
 	scan->task_context = NULL;
 	scan->merged_context = NULL;
 	scan->stream = NULL;
+	scan->numbered = NULL;
+	scan->first_id = 0;
 	scan->batch = NULL;
 }
 
@@ -257,6 +266,14 @@ next_batch(LakeScan *scan)
 	return true;
 }
 
+static int64
+row_id(LakeScan *scan, int32 index)
+{
+	if (scan->first_id == 0)
+		scan->first_id = gf_number_file(scan->reading.lake, scan->numbered)->first_id;
+	return scan->first_id + gf_file_scan_position(scan->stream, index);
+}
+
 static bool
 next_row(GfScan *base, GfRow row)
 {
@@ -267,6 +284,8 @@ next_row(GfScan *base, GfRow row)
 		return false;
 
 	index = scan->next_row++;
+	if (scan->numbered != NULL)
+		base->row_id = row_id(scan, index);
 	for (int i = 0; i < scan->output_count; i++)
 	{
 		const GfVector *vector = scan->batch->columns[i];
@@ -376,6 +395,8 @@ gf_lake_open_scan(const GfQuery *query, GfView view)
 	scan->query = query;
 	scan->table = gf_query_table(query);
 	scan->view = view;
+	if (gf_lake_travel(scan->table).kind == GF_TRAVEL_NONE)
+		scan->changes = gf_pending_changes(scan->table, view);
 	scan->context = CurrentMemoryContext;
 	return &scan->scan;
 }

@@ -8,6 +8,7 @@
 #include "lake/condition.h"
 #include "lake/scan.h"
 #include "lake/table.h"
+#include "lake/write/writer.h"
 #include "source/lake.h"
 
 /* For files whose rows nobody has counted. */
@@ -48,10 +49,12 @@ counts_rows_only(List *outputs)
 static bool
 accepts(const GfQuery *query)
 {
-	if (query->command != GF_SELECT || query->from->table == NULL || query->group_by != NIL ||
+	if (query->command == GF_UPDATE || query->from->table == NULL || query->group_by != NIL ||
 	    query->having != NIL || query->order_by != NIL || query->limit != NULL ||
 	    query->offset != NULL)
 		return false;
+	if (query->command == GF_DELETE)
+		return gf_lake_can_delete(query);
 	return !query->grouped || counts_rows_only(query->outputs);
 }
 
@@ -102,6 +105,12 @@ can_divide(GfTable *table)
 	return true;
 }
 
+static bool
+upserts(GfTable *table)
+{
+	return gf_lake_row_changes(table) == GF_CHANGES_BY_KEY;
+}
+
 const GfSource gf_lake_source = {
 	.name = GF_LAKE_SOURCE_NAME,
 	.costs = {.request = 100, .row_read = 0.002, .row_sent = 0.01, .key = 0.05},
@@ -111,4 +120,8 @@ const GfSource gf_lake_source = {
 	.rows_to_read = rows_to_read,
 	.can_divide = can_divide,
 	.open_scan = gf_lake_open_scan,
+	.open_writer = gf_lake_open_writer,
+	.truncate = gf_lake_truncate,
+	.change = gf_lake_delete,
+	.upserts = upserts,
 };

@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
 #include "utils/memutils.h"
@@ -29,12 +30,36 @@ typedef struct LakeTable
 {
 	const GfTableFormat *format;
 	const GfCatalogTable *named;
+	GfRowChanges row_changes;
+	List *partition_columns;
 } LakeTable;
 
 const GfTableFormat *
 gf_lake_format(const GfTable *table)
 {
 	return ((const LakeTable *) table->remote)->format;
+}
+
+GfRowChanges
+gf_lake_row_changes(const GfTable *table)
+{
+	return ((const LakeTable *) table->remote)->row_changes;
+}
+
+bool
+gf_lake_is_partition_column(const GfColumn *column)
+{
+	return list_member_ptr(((const LakeTable *) column->table->remote)->partition_columns, column);
+}
+
+bool
+gf_lake_is_of_table(const GfLake *lake, const GfTable *table)
+{
+	const GfCatalogTable *named = ((const LakeTable *) table->remote)->named;
+
+	return lake->server->id == table->server->id && strcmp(lake->named->name, named->name) == 0 &&
+	       strcmp(lake->named->schema, named->schema) == 0 &&
+	       strcmp(lake->named->catalog_name, named->catalog_name) == 0;
 }
 
 static GfTravel
@@ -44,8 +69,8 @@ travel_to_time(const char *text)
 }
 
 /* The table's options come first. The setting is for all tables, so it skips those with no past. */
-static GfTravel
-choose_travel(const GfTable *table)
+GfTravel
+gf_lake_travel(const GfTable *table)
 {
 	const char *id = gf_option(table->options, "snapshot_id");
 	const char *as_of = gf_option(table->options, "as_of");
@@ -72,6 +97,10 @@ catalog_properties(void *argument, bool renew)
 	const GfCatalog *catalog;
 	json_t *properties;
 
+	/* A rollback removes its files, but cannot ask the catalog. */
+	if (!IsTransactionState())
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+		        errmsg("credentials cannot be renewed during a rollback"));
 	if (renew)
 		gf_metadata_forget();
 	catalog = gf_lake_catalog(argument);
@@ -111,10 +140,9 @@ copy_named(const GfCatalogTable *named)
 }
 
 /* It shares no memory with the table, which is freed if it fails to open. */
-static GfLake *
-load_lake(const GfTable *table, GfTravel travel, MemoryContext owner)
+GfLake *
+gf_lake_load(const GfTable *table, GfTravel travel)
 {
-	/* Until it is whole, it belongs to the caller's context, which an error cleans up. */
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "gravflink lake table", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
@@ -130,14 +158,13 @@ load_lake(const GfTable *table, GfTravel travel, MemoryContext owner)
 	lake->format->load(lake);
 
 	MemoryContextSwitchTo(caller);
-	MemoryContextSetParent(context, owner);
 	return lake;
 }
 
 GfLake *
 gf_lake_pin(const GfTable *table, GfView view)
 {
-	GfTravel travel = choose_travel(table);
+	GfTravel travel = gf_lake_travel(table);
 	const GfCatalogTable *named = ((const LakeTable *) table->remote)->named;
 	char *name =
 		psprintf("lake %u %u %d %lld %lld %zu %zu %s", table->server->id, table->server->user_id,
@@ -146,7 +173,12 @@ gf_lake_pin(const GfTable *table, GfView view)
 	void **pin = gf_snapshot_pin(view.snapshot, name);
 
 	if (*pin == NULL)
-		*pin = load_lake(table, travel, gf_snapshot_context(view.snapshot));
+	{
+		GfLake *lake = gf_lake_load(table, travel);
+
+		MemoryContextSetParent(lake->context, gf_snapshot_context(view.snapshot));
+		*pin = lake;
+	}
 	pfree(name);
 	return *pin;
 }
@@ -192,6 +224,7 @@ describe_column(GfColumn *column, const GfField *field)
 static void
 describe_table(GfTable *table, const GfLake *lake)
 {
+	LakeTable *remote = table->remote;
 	List *key = NIL;
 
 	for (int i = 0; i < table->column_count; i++)
@@ -204,10 +237,13 @@ describe_table(GfTable *table, const GfLake *lake)
 		describe_column(column, field);
 		if (list_member_int(lake->key_ids, field->id))
 			key = lappend(key, column);
+		if (list_member_int(lake->partition_ids, field->id))
+			remote->partition_columns = lappend(remote->partition_columns, column);
 	}
 	if (table->key == NIL && list_length(key) == list_length(lake->key_ids))
 		table->key = key;
 	table->rows = lake->rows;
+	remote->row_changes = lake->row_changes;
 }
 
 static const GfTableFormat *
@@ -222,7 +258,7 @@ format_of(const char *provider)
 void
 gf_lake_open_table(GfTable *table, const GfCatalogTable *named)
 {
-	LakeTable *remote = palloc(sizeof(LakeTable));
+	LakeTable *remote = palloc0(sizeof(LakeTable));
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gravflink lake view", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller;

@@ -11,6 +11,19 @@ extern const GfSource gf_lake_source;
 
 extern const GfTableFormat *gf_lake_format(const GfTable *table);
 
+/* As they were when the table was opened, which is enough for planning. */
+extern GfRowChanges gf_lake_row_changes(const GfTable *table);
+extern bool gf_lake_is_partition_column(const GfColumn *column);
+
+/* What the table's options and the session ask for. */
+extern GfTravel gf_lake_travel(const GfTable *table);
+
+/* Loads it afresh, into a context below the current one. */
+extern GfLake *gf_lake_load(const GfTable *table, GfTravel travel);
+
+/* Whether both are the same remote table, by the same server. */
+extern bool gf_lake_is_of_table(const GfLake *lake, const GfTable *table);
+
 /* The table as the view sees it. It is loaded on first use, and lasts as long as the view. */
 extern GfLake *gf_lake_pin(const GfTable *table, GfView view);
 

@@ -45,6 +45,7 @@ typedef struct GfLake
 	const char *name; /* catalog.schema.table, for messages */
 	GfStorage *storage;
 	GfTravel travel;
+	struct GfRowIds *row_ids; /* the scanner's own */
 
 	/*
 	 * Set by load(). The schema is the current one even when travelling. It has the partition
@@ -104,6 +105,7 @@ typedef struct GfReading
 	GfLake *lake;
 	GfReadCounts counts;
 	struct GfDeleteCache *deletes; /* the scanner's own */
+	struct GfByteMap *own_deletes; /* likewise: path -> this transaction's GfDeletedRows */
 } GfReading;
 
 /* A row of gravflink.snapshots(). */

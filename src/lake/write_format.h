@@ -15,6 +15,7 @@
 typedef struct GfWriteSpec
 {
 	GfLake *lake;
+	struct GfPending *pending; /* the writer's own */
 
 	/* Without arrange(), the file's columns are those of the table's that have their ids. */
 	GfFileOptions file;

@@ -27,6 +27,9 @@ extern void gf_lake_init(void);
 extern int64 gf_as_of_unix_ms(const char *text);
 extern void gf_check_as_of(const char *name, const char *value); /* as GfOptionDef.check */
 
+/* Whether the INSERT that is beginning on that table is insert_overwrite()'s. True only once. */
+extern bool gf_claim_overwrite(Oid relid);
+
 /* In gravflink_lake, and found there by name. */
 extern void gf_lake_open_table(GfTable *table, const GfCatalogTable *named);
 extern void gf_lake_inspect(const GfTable *table, GfInspection what, struct ReturnSetInfo *result);

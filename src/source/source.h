@@ -77,6 +77,9 @@ struct GfScan
 
 	/* Of lookups: rows gone through to find the keys, where the source knows. */
 	int64 rows_examined;
+
+	/* Under for_update a source may number its rows, from 1 to below 2^48: the last one given. */
+	int64 row_id;
 };
 
 /* What a statement will write. */
@@ -109,6 +112,7 @@ typedef struct GfWriterMethods
 struct GfWriter
 {
 	const GfWriterMethods *methods;
+	int64 old_row_id; /* set before write(): the GfScan.row_id of "old" */
 };
 
 /* In the planner's units, where reading a local row costs about 0.02. */

@@ -6,6 +6,7 @@
 #include "miscadmin.h"
 
 #include "format/arrow/file.h"
+#include "format/arrow/shield.h"
 
 void
 gf_arrow_reader_read(GfArrowReader *reader, int64 offset, int64 length, void *buffer)
@@ -20,27 +21,12 @@ gf_arrow_reader_read(GfArrowReader *reader, int64 offset, int64 length, void *bu
 		       reader->tail + (offset + before_tail - reader->tail_offset), length - before_tail);
 }
 
-/* Runs below C++ frames, through which no error may jump. */
 static bool
 read_for_shim(void *argument, int64_t offset, int64_t length, void *buffer)
 {
 	GfArrowReader *reader = argument;
-	MemoryContext context = CurrentMemoryContext;
 
-	if (reader->read_error != NULL)
-		return false;
-
-	PG_TRY();
-	{
-		gf_arrow_reader_read(reader, offset, length, buffer);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		reader->read_error = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
+	GF_SHIELDED(reader->read_error, gf_arrow_reader_read(reader, offset, length, buffer));
 	return reader->read_error == NULL;
 }
 

@@ -1,7 +1,7 @@
 /*
- * Arrow's Parquet and ORC readers behind a C interface.
+ * Arrow's Parquet and ORC readers and writers behind a C interface.
  *
- * Pre-buffering and threads stay off, so every read callback runs on the backend's own thread.
+ * Pre-buffering and threads stay off, so every callback runs on the backend's own thread.
  */
 #include "format/arrow/shim.h"
 
@@ -17,14 +17,18 @@
 #include <arrow/c/bridge.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+#include <arrow/util/compression.h>
 #include <arrow/util/config.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/arrow/writer.h>
 #include <parquet/bloom_filter.h>
 #include <parquet/bloom_filter_reader.h>
 #include <parquet/column_page.h>
 #include <parquet/column_reader.h>
 #include <parquet/encoding.h>
+#include <parquet/file_writer.h>
 #include <parquet/statistics.h>
 
 #ifdef ARROW_ORC
@@ -39,6 +43,12 @@ constexpr int64_t stream_buffer_size = int64_t{32} * 1024;
 
 /* Far above what any writer puts in a page; it bounds what a header can make us allocate. */
 constexpr int32_t max_page_values = 64 * 1024 * 1024;
+
+/* A row group or a stripe is held in memory, encoded, until it has about this size. */
+constexpr int64_t group_bytes = int64_t{32} * 1024 * 1024;
+
+[[maybe_unused]] constexpr const char *no_orc =
+	"Arrow was built without ORC; install a build that has it";
 
 char last_error[1024];
 
@@ -527,7 +537,7 @@ open_orc_batches(GfArrowFile &file, const int *columns, int count)
 std::shared_ptr<arrow::Schema>
 open_orc(GfArrowFile &, const std::shared_ptr<CallbackFile> &)
 {
-	throw std::runtime_error("Arrow was built without ORC; install a build that has it");
+	throw std::runtime_error(no_orc);
 }
 
 std::shared_ptr<arrow::RecordBatchReader>
@@ -695,4 +705,184 @@ gf_arrow_next_page(GfArrowFile *file, int leaf, int64_t row, GfArrowPage *page)
 					reader->metadata()->schema()->Column(leaf));
 			*page = file->page_streams.at(leaf).next(row);
 		});
+}
+
+namespace
+{
+
+class CallbackStream final : public arrow::io::OutputStream
+{
+  public:
+	CallbackStream(GfArrowWrite write, void *argument) : write(write), argument(argument)
+	{
+	}
+
+	using OutputStream::Write;
+
+	arrow::Status Write(const void *bytes, int64_t length) override
+	{
+		if (write != nullptr && !write(argument, bytes, length))
+			return arrow::Status::IOError("the write was given up");
+		written += length;
+		return arrow::Status::OK();
+	}
+	arrow::Result<int64_t> Tell() const override
+	{
+		return written;
+	}
+	arrow::Status Close() override
+	{
+		return arrow::Status::OK();
+	}
+	bool closed() const override
+	{
+		return false;
+	}
+
+	/* A writer that is destroyed tries to finish its file. */
+	void disconnect()
+	{
+		write = nullptr;
+	}
+
+	int64_t written = 0;
+
+  private:
+	GfArrowWrite write;
+	void *argument;
+};
+
+} // namespace
+
+struct GfArrowSink
+{
+	std::shared_ptr<CallbackStream> stream;
+	std::shared_ptr<arrow::Schema> schema;
+	std::unique_ptr<parquet::arrow::FileWriter> parquet;
+#ifdef ARROW_ORC
+	std::unique_ptr<arrow::adapters::orc::ORCFileWriter> orc;
+#endif
+
+	/* Bytes of batches: all so far, and those that had come when the file last grew. */
+	int64_t given = 0;
+	int64_t flushed = 0;
+};
+
+namespace
+{
+
+/* Arrow does not tell what it has buffered, so that is judged by how the earlier groups shrank. */
+int64_t
+buffered_bytes(const GfArrowSink &sink)
+{
+	double ratio = sink.flushed > 0 ? double(sink.stream->written) / double(sink.flushed) : 0.5;
+
+	return static_cast<int64_t>(double(sink.given - sink.flushed) * std::max(ratio, 0.1));
+}
+
+void
+open_parquet_sink(GfArrowSink &sink, const GfArrowSinkOptions &options,
+                  arrow::Compression::type compression)
+{
+	parquet::WriterProperties::Builder properties;
+	parquet::ArrowWriterProperties::Builder arrow_properties;
+
+	properties.compression(compression);
+	if (!options.fixed_decimals)
+		properties.enable_store_decimal_as_integer();
+	if (options.int96)
+		arrow_properties.enable_deprecated_int96_timestamps();
+	sink.parquet = checked(
+		parquet::arrow::FileWriter::Open(*sink.schema, arrow::default_memory_pool(), sink.stream,
+		                                 properties.build(), arrow_properties.build()));
+}
+
+void
+open_orc_sink([[maybe_unused]] GfArrowSink &sink,
+              [[maybe_unused]] arrow::Compression::type compression)
+{
+#ifdef ARROW_ORC
+	arrow::adapters::orc::WriteOptions options;
+
+	options.compression = compression;
+	options.stripe_size = group_bytes;
+	sink.orc = checked(arrow::adapters::orc::ORCFileWriter::Open(sink.stream.get(), options));
+#else
+	throw std::runtime_error(no_orc);
+#endif
+}
+
+} // namespace
+
+bool
+gf_arrow_sink_open(ArrowSchema *schema, const GfArrowSinkOptions *options, GfArrowWrite write,
+                   void *argument, GfArrowSink **sink)
+{
+	return guarded(
+		[&]
+		{
+			auto opened = std::make_unique<GfArrowSink>();
+			auto compression =
+				checked(arrow::util::Codec::GetCompressionType(options->compression));
+
+			opened->schema = checked(arrow::ImportSchema(schema));
+			opened->stream = std::make_shared<CallbackStream>(write, argument);
+			if (options->orc)
+				open_orc_sink(*opened, compression);
+			else
+				open_parquet_sink(*opened, *options, compression);
+			*sink = opened.release();
+		});
+}
+
+bool
+gf_arrow_sink_write(GfArrowSink *sink, ArrowArray *batch)
+{
+	return guarded(
+		[&]
+		{
+			auto rows = checked(arrow::ImportRecordBatch(batch, sink->schema));
+			int64_t written = sink->stream->written;
+
+			if (sink->parquet && buffered_bytes(*sink) > group_bytes)
+				check(sink->parquet->NewBufferedRowGroup());
+			if (sink->parquet)
+				check(sink->parquet->WriteRecordBatch(*rows));
+#ifdef ARROW_ORC
+			else
+				check(sink->orc->Write(*rows));
+#endif
+			if (sink->stream->written > written)
+				sink->flushed = sink->given;
+			sink->given += arrow::util::TotalBufferSize(*rows);
+		});
+}
+
+int64_t
+gf_arrow_sink_size(const GfArrowSink *sink)
+{
+	return sink->stream->written + buffered_bytes(*sink);
+}
+
+bool
+gf_arrow_sink_finish(GfArrowSink *sink)
+{
+	return guarded(
+		[&]
+		{
+			if (sink->parquet)
+				check(sink->parquet->Close());
+#ifdef ARROW_ORC
+			else
+				check(sink->orc->Close());
+#endif
+		});
+}
+
+void
+gf_arrow_sink_close(GfArrowSink *sink)
+{
+	if (sink != nullptr)
+		sink->stream->disconnect();
+	delete sink;
 }

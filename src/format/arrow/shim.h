@@ -1,6 +1,6 @@
 /*
- * The C face of Arrow's Parquet and ORC readers. It knows nothing of PostgreSQL: no exception
- * leaves it, no error may jump through it, and it starts no thread.
+ * The C face of Arrow's Parquet and ORC readers and writers. It knows nothing of PostgreSQL: no
+ * exception leaves it, no error may jump through it, and it starts no thread.
  *
  * A function that returns false has failed, and gf_arrow_error() says why.
  */
@@ -122,6 +122,32 @@ extern "C"
 
 	/* The leaf's next page. Those that end before "row" are passed over without decompressing. */
 	extern bool gf_arrow_next_page(GfArrowFile *file, int leaf, int64_t row, GfArrowPage *page);
+
+	typedef struct GfArrowSink GfArrowSink;
+
+	/* Appends to the file. Returning false fails the call under way. */
+	typedef bool (*GfArrowWrite)(void *argument, const void *bytes, int64_t length);
+
+	typedef struct GfArrowSinkOptions
+	{
+		bool orc;
+		const char *compression; /* under Arrow's name */
+		bool int96;
+		bool fixed_decimals;
+	} GfArrowSinkOptions;
+
+	/* These release the schema and the batch, and keep no pointer into either. */
+	extern bool gf_arrow_sink_open(struct ArrowSchema *schema, const GfArrowSinkOptions *options,
+	                               GfArrowWrite write, void *argument, GfArrowSink **sink);
+	extern bool gf_arrow_sink_write(GfArrowSink *sink, struct ArrowArray *batch);
+
+	/* What has been written, and about what is buffered. */
+	extern int64_t gf_arrow_sink_size(const GfArrowSink *sink);
+
+	extern bool gf_arrow_sink_finish(GfArrowSink *sink);
+
+	/* Writes nothing more, whether or not the file was finished. */
+	extern void gf_arrow_sink_close(GfArrowSink *sink);
 
 #ifdef __cplusplus
 }

@@ -182,6 +182,17 @@ gf_builder_append(GfBuilder *builder, const GfScalar *value)
 	}
 }
 
+void
+gf_builder_append_all(GfBuilder *builder, const GfVector *vector)
+{
+	for (int32 row = 0; row < vector->length; row++)
+	{
+		GfScalar value = gf_vector_get(vector, row);
+
+		gf_builder_append(builder, &value);
+	}
+}
+
 const GfVector *
 gf_builder_vector(GfBuilder *builder)
 {

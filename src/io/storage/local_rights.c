@@ -100,22 +100,32 @@ is_allowed(GfStorage *storage, const char *resolved)
 	return false;
 }
 
+static bool
+may_use_any(GfStorage *storage, bool writing)
+{
+	Oid role = storage->config->user_id;
+
+	if (!writing)
+		return storage->reads_any_local || has_privs_of_role(role, ROLE_PG_READ_SERVER_FILES);
+	if (!storage->knows_write_right)
+		storage->writes_any_local = has_privs_of_role(role, ROLE_PG_WRITE_SERVER_FILES);
+	storage->knows_write_right = true;
+	return storage->writes_any_local;
+}
+
 char *
 gf_local_permit(const GfLocation *file, bool writing)
 {
 	GfStorage *storage = file->storage;
-	Oid needed = writing ? ROLE_PG_WRITE_SERVER_FILES : ROLE_PG_READ_SERVER_FILES;
 	char *resolved = writing ? resolve_directory_of(file->inner) : resolve(file->inner);
 
-	if (!(storage->reads_any_local && !writing) &&
-	    !has_privs_of_role(storage->config->user_id, needed) &&
-	    (resolved == NULL || !is_allowed(storage, resolved)))
+	if (!may_use_any(storage, writing) && (resolved == NULL || !is_allowed(storage, resolved)))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 		        errmsg("permission denied to %s local path \"%s\"", writing ? "write" : "read",
 		               gf_remote_text(file->path, -1)),
 		        errhint("A superuser can add its directory to the server's option "
 		                "allowed_local_paths, or grant %s to the role.",
-		                GetUserNameFromId(needed, false)));
+		                writing ? "pg_write_server_files" : "pg_read_server_files"));
 	if (resolved == NULL)
 		gf_raise_missing(file->path);
 	return resolved;

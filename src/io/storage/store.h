@@ -16,6 +16,8 @@ struct GfStorage
 	MemoryContext context;
 	const GfStorageConfig *config;
 	struct GfSettings *settings;
+	bool knows_write_right; /* kept, since a rollback that removes files cannot look it up */
+	bool writes_any_local;
 	bool reads_any_local; /* on the way to files that a superuser named */
 	List *allowed_roots;  /* allowed_local_paths, resolved on first use */
 	List *buckets;        /* the S3 store's */

@@ -1,0 +1,311 @@
+/*
+ * What a series of statements comes to, and how the transaction reads that back.
+ */
+#include "postgres.h"
+
+#include "lib/qunique.h"
+
+#include "lake/byte_map.h"
+#include "lake/write/change.h"
+
+/* What has become of a file. */
+typedef struct Fate
+{
+	const GfDataFile *file;
+	const GfWrittenFile *added;
+	bool removed;
+	List *deletions; /* of GfDeletedRows */
+} Fate;
+
+typedef struct Fold
+{
+	GfChanges *net;
+	GfByteMap *by_path;
+	List *fates;
+} Fold;
+
+static bool
+same_constants(List *left, List *right)
+{
+	ListCell *first;
+	ListCell *second;
+
+	forboth (first, left, second, right)
+	{
+		const GfConstant *a = lfirst(first);
+		const GfConstant *b = lfirst(second);
+
+		if (a->field->id == b->field->id &&
+		    (a->value.isnull != b->value.isnull ||
+		     (!a->value.isnull && gf_scalar_compare(a->field->kind, &a->value, &b->value) != 0)))
+			return false;
+	}
+	return true;
+}
+
+static GfByteMap *
+index_partitions(List *destinations)
+{
+	GfByteMap *index = gf_byte_map_create(CurrentMemoryContext);
+	ListCell *cell;
+
+	foreach (cell, destinations)
+	{
+		const char *name = ((const GfDestination *) lfirst(cell))->partition;
+		void **alike = gf_byte_map_enter(index, name, strlen(name));
+
+		*alike = lappend(*alike, lfirst(cell));
+	}
+	return index;
+}
+
+/* A name alone does not tell NULL from the string "null". */
+static bool
+is_in_partitions(GfByteMap *index, const GfDataFile *file)
+{
+	List *alike =
+		file->partition ? gf_byte_map_find(index, file->partition, strlen(file->partition)) : NIL;
+	ListCell *cell;
+
+	foreach (cell, alike)
+		if (same_constants(((const GfDestination *) lfirst(cell))->constants, file->constants))
+			return true;
+	return false;
+}
+
+static Fate *
+fate_of(Fold *fold, const GfDataFile *file)
+{
+	void **fate = gf_byte_map_enter(fold->by_path, file->path, strlen(file->path));
+
+	if (*fate == NULL)
+	{
+		*fate = palloc0(sizeof(Fate));
+		((Fate *) *fate)->file = file;
+		fold->fates = lappend(fold->fates, *fate);
+	}
+	return *fate;
+}
+
+/* What a truncation or an overwrite sweeps away needs no mention of its own. */
+static void
+forget_swept(Fold *fold, const GfChanges *effect)
+{
+	GfByteMap *replaced = index_partitions(effect->replaced);
+	List *kept = NIL;
+	ListCell *cell;
+
+	foreach (cell, fold->fates)
+	{
+		Fate *fate = lfirst(cell);
+
+		if (!effect->truncated && !is_in_partitions(replaced, fate->file))
+			kept = lappend(kept, fate);
+	}
+	fold->fates = kept;
+	fold->net->truncated |= effect->truncated;
+	fold->net->replaced =
+		fold->net->truncated ? NIL : list_concat(fold->net->replaced, effect->replaced);
+}
+
+static void
+apply(Fold *fold, const GfChanges *effect)
+{
+	ListCell *cell;
+
+	if (effect->truncated || effect->replaced != NIL)
+		forget_swept(fold, effect);
+	foreach (cell, effect->removed)
+		fate_of(fold, lfirst(cell))->removed = true;
+	foreach (cell, effect->added)
+		fate_of(fold, &((GfWrittenFile *) lfirst(cell))->file)->added = lfirst(cell);
+	foreach (cell, effect->deleted)
+	{
+		Fate *fate = fate_of(fold, ((const GfDeletedRows *) lfirst(cell))->file);
+
+		fate->deletions = lappend(fate->deletions, lfirst(cell));
+	}
+
+	if (effect->read_rows && !fold->net->read_rows)
+	{
+		fold->net->read_rows = true;
+		fold->net->read_has_snapshot = effect->read_has_snapshot;
+		fold->net->read_snapshot_id = effect->read_snapshot_id;
+	}
+}
+
+static int
+compare_positions(const void *left, const void *right)
+{
+	return (*(const int64 *) left > *(const int64 *) right) -
+	       (*(const int64 *) left < *(const int64 *) right);
+}
+
+static GfDeletedRows *
+join_deletions(const Fate *fate)
+{
+	GfDeletedRows *all = palloc0(sizeof(GfDeletedRows));
+	int64 total = 0;
+	int64 *positions;
+	ListCell *cell;
+
+	foreach (cell, fate->deletions)
+		total += ((const GfDeletedRows *) lfirst(cell))->count;
+	positions = palloc_extended(total * sizeof(int64), MCXT_ALLOC_HUGE);
+	foreach (cell, fate->deletions)
+	{
+		const GfDeletedRows *some = lfirst(cell);
+
+		memcpy(positions + all->count, some->positions, some->count * sizeof(int64));
+		all->count += some->count;
+	}
+	qsort(positions, total, sizeof(int64), compare_positions);
+	*all = (GfDeletedRows){fate->file, fate->added, positions,
+	                       (int64) qunique(positions, total, sizeof(int64), compare_positions)};
+	return all;
+}
+
+static void
+settle(GfChanges *net, const Fate *fate)
+{
+	GfDeletedRows *deleted = fate->deletions != NIL ? join_deletions(fate) : NULL;
+
+	if (fate->removed || (deleted != NULL && deleted->count == fate->file->rows))
+	{
+		if (fate->added == NULL)
+			net->removed = lappend(net->removed, (void *) fate->file);
+		return;
+	}
+	if (fate->added != NULL)
+		net->added = lappend(net->added, (void *) fate->added);
+	if (deleted != NULL)
+		net->deleted = lappend(net->deleted, deleted);
+}
+
+GfChanges *
+gf_changes_fold(List *changes, CommandId before)
+{
+	Fold fold = {palloc0(sizeof(GfChanges)), gf_byte_map_create(CurrentMemoryContext)};
+	ListCell *cell;
+
+	foreach (cell, changes)
+		if (((const GfChange *) lfirst(cell))->command < before)
+			apply(&fold, &((const GfChange *) lfirst(cell))->effect);
+	foreach (cell, fold.fates)
+		settle(fold.net, lfirst(cell));
+	return fold.net;
+}
+
+bool
+gf_changes_are_empty(const GfChanges *changes)
+{
+	return !changes->truncated && changes->replaced == NIL && changes->removed == NIL &&
+	       changes->added == NIL && changes->deleted == NIL;
+}
+
+static void
+raise_conflict(const GfLake *lake, const GfDataFile *file)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+		errmsg("could not serialize access to table %s due to a concurrent change", lake->name),
+		errdetail("Another writer has removed file \"%s\", in which this transaction changed rows.",
+		          gf_remote_text(file->path, -1)));
+}
+
+/* Were a changed file rewritten by another engine, its rows would come back under another path. */
+static void
+require_changed_files(GfLake *lake, const GfChanges *changes)
+{
+	GfByteMap *live = gf_byte_map_create(CurrentMemoryContext);
+	List *changed = list_copy(changes->removed);
+	GfPlan all = {0};
+	ListCell *cell;
+
+	foreach (cell, changes->deleted)
+		if (((const GfDeletedRows *) lfirst(cell))->added == NULL)
+			changed = lappend(changed, (void *) ((const GfDeletedRows *) lfirst(cell))->file);
+	if (changed == NIL || !lake->has_snapshot || lake->snapshot_id == changes->read_snapshot_id)
+		return;
+
+	lake->format->plan(lake, NULL, &all);
+	foreach (cell, all.tasks)
+	{
+		const GfDataFile *file = linitial(((const GfTask *) lfirst(cell))->files);
+
+		*gf_byte_map_enter(live, file->path, strlen(file->path)) = (void *) file;
+	}
+	foreach (cell, changed)
+	{
+		const GfDataFile *file = lfirst(cell);
+
+		if (gf_byte_map_find(live, file->path, strlen(file->path)) == NULL)
+			raise_conflict(lake, file);
+	}
+}
+
+static List *
+surviving_tasks(List *tasks, const GfChanges *changes)
+{
+	GfByteMap *replaced = index_partitions(changes->replaced);
+	GfByteMap *removed = gf_byte_map_create(CurrentMemoryContext);
+	List *kept = NIL;
+	ListCell *cell;
+
+	foreach (cell, changes->removed)
+	{
+		const GfDataFile *file = lfirst(cell);
+
+		*gf_byte_map_enter(removed, file->path, strlen(file->path)) = (void *) file;
+	}
+	foreach (cell, tasks)
+	{
+		const GfDataFile *file = linitial(((const GfTask *) lfirst(cell))->files);
+
+		if (!is_in_partitions(replaced, file) &&
+		    gf_byte_map_find(removed, file->path, strlen(file->path)) == NULL)
+			kept = lappend(kept, lfirst(cell));
+	}
+	return kept;
+}
+
+static void
+lay_over(GfReading *reading, const GfChanges *changes, GfPlan *plan)
+{
+	ListCell *cell;
+
+	require_changed_files(reading->lake, changes);
+	plan->tasks = surviving_tasks(plan->tasks, changes);
+	foreach (cell, changes->added)
+	{
+		GfTask *task = palloc0(sizeof(GfTask));
+
+		task->files = list_make1(&((GfWrittenFile *) lfirst(cell))->file);
+		plan->tasks = lappend(plan->tasks, task);
+	}
+
+	reading->own_deletes = gf_byte_map_create(CurrentMemoryContext);
+	foreach (cell, changes->deleted)
+	{
+		const char *path = ((const GfDeletedRows *) lfirst(cell))->file->path;
+
+		*gf_byte_map_enter(reading->own_deletes, path, strlen(path)) = lfirst(cell);
+	}
+}
+
+void
+gf_changes_plan(GfReading *reading, const GfChanges *changes, const GfPredicate *predicate,
+                GfPlan *plan)
+{
+	GfLake *lake = reading->lake;
+
+	if (changes != NULL && lake->row_changes == GF_CHANGES_BY_KEY)
+	{
+		lake->format->write->plan_changed(lake, predicate, changes, plan);
+		return;
+	}
+	if (changes == NULL || !changes->truncated)
+		lake->format->plan(lake, predicate, plan);
+	if (changes != NULL)
+		lay_over(reading, changes, plan);
+}

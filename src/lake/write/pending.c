@@ -1,0 +1,396 @@
+/*
+ * A transaction's changes to one table, from its first write until they are committed or undone.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
+
+#include "lake/byte_map.h"
+#include "lake/table.h"
+#include "lake/write/pending.h"
+#include "lake/write/sink.h"
+#include "source/transaction.h"
+
+#define MAX_HELD_BYTES ((size_t) 32 * 1024 * 1024)
+
+/* Inserted rows that have no file yet. */
+typedef struct Held
+{
+	MemoryContext context;
+	GfRowBuffer *rows;
+	CommandId command; /* of the last of them */
+	int level;
+	bool torn; /* an error struck while a subtransaction's rows were being added */
+} Held;
+
+typedef struct Tracked
+{
+	const char *path;
+	int level;
+	bool is_data;
+} Tracked;
+
+struct GfPending
+{
+	GfParticipant participant;
+	GfWriteSpec *spec;
+	GfLake *lake;
+	List *changes; /* of GfChange */
+	List *held;    /* later than those, with rising levels */
+	List *tracked;
+	GfChanges *net; /* from pre-commit on */
+	bool landed;
+};
+
+/* In TopTransactionContext. */
+static List *all_pending;
+
+static GfPending *
+pending_of_table(const GfTable *table)
+{
+	ListCell *cell;
+
+	foreach (cell, all_pending)
+		if (gf_lake_is_of_table(((GfPending *) lfirst(cell))->lake, table))
+			return lfirst(cell);
+	return NULL;
+}
+
+static void
+track(GfWriteSpec *spec, const char *path, int level, bool is_data)
+{
+	MemoryContext caller = MemoryContextSwitchTo(spec->lake->context);
+	GfPending *pending = spec->pending;
+	Tracked *file = palloc(sizeof(Tracked));
+
+	*file = (Tracked){pstrdup(path), level, is_data};
+	pending->tracked = lappend(pending->tracked, file);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+gf_pending_track_data_file(GfWriteSpec *spec, const char *path, int level)
+{
+	track(spec, path, level, true);
+}
+
+void
+gf_write_track_file(GfWriteSpec *spec, const char *path)
+{
+	track(spec, path, GetCurrentTransactionNestLevel(), false);
+}
+
+char *
+gf_write_unique_name(void)
+{
+	Datum uuid = DirectFunctionCall1(gen_random_uuid, (Datum) 0);
+
+	return DatumGetCString(DirectFunctionCall1(uuid_out, uuid));
+}
+
+static void
+add_change(GfPending *pending, GfChange change)
+{
+	MemoryContext caller = MemoryContextSwitchTo(pending->lake->context);
+
+	pending->changes =
+		lappend(pending->changes, memcpy(palloc(sizeof(GfChange)), &change, sizeof(GfChange)));
+	MemoryContextSwitchTo(caller);
+}
+
+void
+gf_pending_record(GfPending *pending, CommandId command, const GfChanges *effect)
+{
+	/* A trigger or a function may have inserted rows while the statement ran. */
+	gf_pending_flush(pending);
+	add_change(pending, (GfChange){command, GetCurrentTransactionNestLevel(), *effect});
+}
+
+void
+gf_pending_flush(GfPending *pending)
+{
+	while (pending->held != NIL)
+	{
+		Held *held = linitial(pending->held);
+		GfSink *sink = gf_sink_open(pending->spec, held->level);
+
+		if (held->torn)
+			ereport(ERROR, errcode(ERRCODE_IN_FAILED_SQL_TRANSACTION),
+			        errmsg("an earlier error has lost rows inserted into table %s",
+			               pending->lake->name),
+			        errhint("Roll the transaction back."));
+		gf_sink_write(sink, gf_row_buffer_batch(held->rows));
+		add_change(pending,
+		           (GfChange){held->command, held->level, {.added = gf_sink_finish(sink)}});
+		pending->held = list_delete_first(pending->held);
+		MemoryContextDelete(held->context);
+	}
+}
+
+static Held *
+add_held(GfPending *pending, int level)
+{
+	MemoryContext context = AllocSetContextCreate(pending->lake->context, "gravflink held rows",
+	                                              ALLOCSET_START_SMALL_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	Held *held = palloc(sizeof(Held));
+
+	*held = (Held){context, gf_row_buffer_create(gf_sink_fields(pending->lake)), .level = level};
+	MemoryContextSwitchTo(pending->lake->context);
+	pending->held = lappend(pending->held, held);
+	MemoryContextSwitchTo(caller);
+	return held;
+}
+
+void
+gf_pending_hold(GfPending *pending, CommandId command, GfRowBuffer *rows)
+{
+	int level = GetCurrentTransactionNestLevel();
+	size_t bytes = 0;
+	Held *last;
+	ListCell *cell;
+
+	foreach (cell, pending->held)
+		bytes += ((const Held *) lfirst(cell))->rows->bytes;
+	if (bytes > MAX_HELD_BYTES)
+		gf_pending_flush(pending);
+
+	/* Should this fail half way, the error ends the subtransaction that owns the rows. */
+	last = pending->held != NIL ? llast(pending->held) : NULL;
+	if (last == NULL || last->level != level)
+		last = add_held(pending, level);
+	gf_row_buffer_append(last->rows, rows);
+	last->command = command;
+}
+
+const GfChanges *
+gf_pending_changes(const GfTable *table, GfView view)
+{
+	GfPending *pending = pending_of_table(table);
+	const GfChanges *changes;
+
+	if (pending == NULL)
+		return NULL;
+	gf_pending_flush(pending);
+	changes = gf_changes_fold(pending->changes, view.command);
+	return gf_changes_are_empty(changes) ? NULL : changes;
+}
+
+/* For use while a transaction ends, when nothing may be raised. */
+static bool
+try_to_delete(const GfPending *pending, const char *path)
+{
+	MemoryContext context = CurrentMemoryContext;
+	uint32 holdoff = InterruptHoldoffCount;
+	volatile bool deleted = false;
+
+	PG_TRY();
+	{
+		gf_storage_delete(pending->lake->storage, path);
+		deleted = true;
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		InterruptHoldoffCount = holdoff;
+		if (error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
+			ereport(WARNING,
+			        errmsg("unused files of table %s were left behind", pending->lake->name),
+			        errdetail("%s", error->message));
+	}
+	PG_END_TRY();
+	return deleted;
+}
+
+/* Removes the files of that subtransaction and those below it. One failure ends the attempt. */
+static void
+remove_files(GfPending *pending, int level)
+{
+	MemoryContext caller = MemoryContextSwitchTo(pending->lake->context);
+	bool reachable = true;
+	List *kept = NIL;
+	ListCell *cell;
+
+	HOLD_INTERRUPTS();
+	foreach (cell, pending->tracked)
+		if (((const Tracked *) lfirst(cell))->level < level)
+			kept = lappend(kept, lfirst(cell));
+		else if (reachable)
+			reachable = try_to_delete(pending, ((const Tracked *) lfirst(cell))->path);
+	RESUME_INTERRUPTS();
+	list_free(pending->tracked);
+	pending->tracked = kept;
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+hand_to_parent(GfPending *pending, int level)
+{
+	int count = list_length(pending->held);
+	Held *last = count > 0 ? llast(pending->held) : NULL;
+	Held *parent = count > 1 ? list_nth(pending->held, count - 2) : NULL;
+	ListCell *cell;
+
+	if (last != NULL && last->level == level && parent != NULL && parent->level == level - 1)
+	{
+		bool torn = parent->torn;
+
+		parent->torn = true;
+		gf_row_buffer_append(parent->rows, last->rows);
+		parent->torn = torn;
+		parent->command = last->command;
+		pending->held = list_delete_last(pending->held);
+		MemoryContextDelete(last->context);
+	}
+	else if (last != NULL)
+		last->level = Min(last->level, level - 1);
+
+	foreach (cell, pending->changes)
+		((GfChange *) lfirst(cell))->level = Min(((GfChange *) lfirst(cell))->level, level - 1);
+	foreach (cell, pending->tracked)
+		((Tracked *) lfirst(cell))->level = Min(((Tracked *) lfirst(cell))->level, level - 1);
+}
+
+static void
+end_subtransaction(GfParticipant *participant, int level, bool committed)
+{
+	GfPending *pending = (GfPending *) participant;
+	ListCell *cell;
+
+	if (committed)
+	{
+		hand_to_parent(pending, level);
+		return;
+	}
+	if (pending->held != NIL && ((Held *) llast(pending->held))->level >= level)
+	{
+		MemoryContextDelete(((Held *) llast(pending->held))->context);
+		pending->held = list_delete_last(pending->held);
+	}
+	foreach (cell, pending->changes)
+		if (((const GfChange *) lfirst(cell))->level >= level)
+			pending->changes = foreach_delete_current(pending->changes, cell);
+	remove_files(pending, level);
+}
+
+/* Such as those of rows that the transaction inserted and then truncated. */
+static void
+remove_unused_files(GfPending *pending)
+{
+	GfByteMap *used = gf_byte_map_create(CurrentMemoryContext);
+	ListCell *cell;
+
+	foreach (cell, pending->net->added)
+	{
+		const char *path = ((const GfWrittenFile *) lfirst(cell))->file.path;
+
+		*gf_byte_map_enter(used, path, strlen(path)) = lfirst(cell);
+	}
+	foreach (cell, pending->tracked)
+	{
+		Tracked *file = lfirst(cell);
+
+		if (file->is_data && gf_byte_map_find(used, file->path, strlen(file->path)) == NULL)
+			file->level = PG_INT32_MAX;
+	}
+	remove_files(pending, PG_INT32_MAX);
+}
+
+static void
+prepare(GfParticipant *participant)
+{
+	GfPending *pending = (GfPending *) participant;
+	const GfWriteFormat *format = pending->lake->format->write;
+	MemoryContext caller = MemoryContextSwitchTo(pending->lake->context);
+
+	gf_pending_flush(pending);
+	pending->net = gf_changes_fold(pending->changes, InvalidCommandId);
+	pending->net->participant = participant;
+	remove_unused_files(pending);
+	participant->wrote = !gf_changes_are_empty(pending->net);
+	if (participant->wrote && format->prepare != NULL)
+		format->prepare(pending->spec, pending->net);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+commit(GfParticipant *participant)
+{
+	GfPending *pending = (GfPending *) participant;
+	MemoryContext caller = MemoryContextSwitchTo(pending->lake->context);
+
+	pending->lake->format->write->commit(pending->spec, pending->net);
+	pending->landed = true;
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+end(GfParticipant *participant, bool committed)
+{
+	GfPending *pending = (GfPending *) participant;
+
+	all_pending = NIL;
+	if (!pending->landed && (pending->net == NULL || !pending->net->in_doubt))
+		remove_files(pending, 0);
+}
+
+static const GfParticipantMethods participant_methods = {
+	.prepare = prepare, .commit = commit, .end_subtransaction = end_subtransaction, .end = end};
+
+static GfPending *
+begin_writing(const GfTable *table)
+{
+	GfLake *lake = gf_lake_load(table, (GfTravel){GF_TRAVEL_NONE});
+	MemoryContext caller = MemoryContextSwitchTo(lake->context);
+	GfPending *pending = palloc0(sizeof(GfPending));
+
+	pending->participant = (GfParticipant){&participant_methods, psprintf("table %s", lake->name)};
+	pending->lake = lake;
+	pending->spec = lake->format->write->begin(lake);
+	pending->spec->lake = lake;
+	pending->spec->pending = pending;
+
+	MemoryContextSetParent(lake->context, TopTransactionContext);
+	gf_transaction_join(&pending->participant);
+	MemoryContextSwitchTo(TopTransactionContext);
+	all_pending = lappend(all_pending, pending);
+	MemoryContextSwitchTo(caller);
+	return pending;
+}
+
+GfPending *
+gf_pending_open(const GfTable *table)
+{
+	GfPending *pending = pending_of_table(table);
+
+	if (gf_lake_travel(table).kind != GF_TRAVEL_NONE)
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+		        errmsg("cannot write to foreign table \"%s\", which is read as of the past",
+		               table->name),
+		        errhint("Drop its option snapshot_id or as_of, or reset gravflink.as_of."));
+	if (gf_lake_format(table)->write == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("%s tables can only be read", gf_lake_format(table)->name));
+	if (pending == NULL)
+		return begin_writing(table);
+
+	/* There is one commit, and it would lend one role's login to the other. */
+	if (pending->lake->server->user_id != table->server->user_id)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot write to table %s as two roles in one transaction", table->remote_name));
+	return pending;
+}
+
+GfWriteSpec *
+gf_pending_spec(const GfPending *pending)
+{
+	return pending->spec;
+}
