@@ -10,8 +10,6 @@
 #include "format/avro.h"
 #include "format/encoder.h"
 
-#pragma weak gf_delimited_encoder
-
 struct GfFileWriter
 {
 	const GfField *schema;

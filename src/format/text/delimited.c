@@ -4,9 +4,8 @@
  */
 #include "postgres.h"
 
+#include "format/text/delimited.h"
 #include "format/text/text.h"
-
-#define NO_ESCAPE (-1)
 
 /* The control characters that are free to be separators. Bytes from 0x80 up follow them. */
 static const char control_separators[] = {1,  2,  3,  4,  5,  6,  7,  8,  11, 14, 15, 16, 17,
@@ -15,9 +14,7 @@ static const char control_separators[] = {1,  2,  3,  4,  5,  6,  7,  8,  11, 14
 typedef struct DelimitedReader
 {
 	GfTextReader text;
-	char separators[lengthof(control_separators) + 128];
-	int escape;
-	const char *null_text;
+	GfDelimiters marks;
 	size_t null_length;
 	bool last_takes_rest;
 } DelimitedReader;
@@ -28,21 +25,21 @@ static void append_value(DelimitedReader *reader, const GfField *field, GfBuilde
 static char
 separator_at(const DelimitedReader *reader, int level)
 {
-	if (level >= (int) lengthof(reader->separators))
+	if (level >= (int) lengthof(reader->marks.separators))
 		gf_text_fail(&reader->text, "Its values nest deeper than there are separators.", NULL);
-	return reader->separators[level];
+	return reader->marks.separators[level];
 }
 
 static inline const char *
 find_separator(const DelimitedReader *reader, GfBytes text, char separator)
 {
-	if (reader->escape == NO_ESCAPE)
+	if (reader->marks.escape == GF_NO_ESCAPE)
 		return memchr(text.next, separator, gf_bytes_left(text));
 	for (const char *next = text.next; next < text.end; next++)
 	{
 		if (*next == separator)
 			return next;
-		next += (uint8) *next == reader->escape && next + 1 < text.end;
+		next += (uint8) *next == reader->marks.escape && next + 1 < text.end;
 	}
 	return NULL;
 }
@@ -63,8 +60,9 @@ take_part(const DelimitedReader *reader, GfBytes *rest, char separator)
 static inline bool
 is_null(const DelimitedReader *reader, GfBytes text)
 {
-	return text.next == NULL || (gf_bytes_left(text) == reader->null_length &&
-	                             memcmp(text.next, reader->null_text, reader->null_length) == 0);
+	return text.next == NULL ||
+	       (gf_bytes_left(text) == reader->null_length &&
+	        memcmp(text.next, reader->marks.null_text, reader->null_length) == 0);
 }
 
 /* Only strings have escapes. */
@@ -73,14 +71,14 @@ unescaped(DelimitedReader *reader, const GfField *field, GfBytes text)
 {
 	StringInfo out = &reader->text.scratch;
 
-	if (reader->escape == NO_ESCAPE || field->kind != GF_KIND_STRING)
+	if (reader->marks.escape == GF_NO_ESCAPE || field->kind != GF_KIND_STRING)
 		return text;
 	resetStringInfo(out);
 	for (const char *next = text.next; next < text.end; next++)
 	{
 		char byte = *next;
 
-		if ((uint8) byte == reader->escape && next + 1 < text.end)
+		if ((uint8) byte == reader->marks.escape && next + 1 < text.end)
 		{
 			byte = *++next;
 			byte = (char) (byte == 'n' ? '\n' : byte == 'r' ? '\r' : byte);
@@ -171,7 +169,7 @@ parse_line(GfTextReader *text, GfBytes rest)
 	for (int i = 0; i < text->columns; i++)
 	{
 		bool takes_rest = reader->last_takes_rest && i == list_length(schema->children) - 1;
-		GfBytes part = takes_rest ? rest : take_part(reader, &rest, reader->separators[0]);
+		GfBytes part = takes_rest ? rest : take_part(reader, &rest, reader->marks.separators[0]);
 
 		if (text->rows.builders[i] != NULL)
 			append_value(reader, gf_field_child(schema, i), text->rows.builders[i], part, 1);
@@ -198,11 +196,14 @@ byte_option(const GfTextReader *reader, const char *name, char absent)
 	return text[0];
 }
 
-static void
-find_separators(DelimitedReader *reader)
+GfDelimiters
+gf_delimiters(List *options)
 {
-	const GfTextReader *text = &reader->text;
-	char *separators = reader->separators;
+	const GfTextReader *text = &(GfTextReader){.options = options};
+	const char *null_text = gf_text_option(text, "serialization.null.format");
+	GfDelimiters marks = {.escape = GF_NO_ESCAPE,
+	                      .null_text = null_text != NULL ? null_text : "\\N"};
+	char *separators = marks.separators;
 
 	memcpy(separators, control_separators, sizeof(control_separators));
 	for (int i = 0; i < 128; i++)
@@ -214,6 +215,9 @@ find_separators(DelimitedReader *reader)
 	separators[1] = byte_option(text, "colelction.delim", separators[1]);
 	separators[1] = byte_option(text, "collection.delim", separators[1]);
 	separators[2] = byte_option(text, "mapkey.delim", separators[2]);
+	if (gf_text_option(text, "escape.delim") != NULL)
+		marks.escape = (uint8) byte_option(text, "escape.delim", '\\');
+	return marks;
 }
 
 GfReader *
@@ -221,16 +225,10 @@ gf_delimited_open(GfFile *file, const GfField *schema, List *options)
 {
 	DelimitedReader *reader = palloc0(sizeof(DelimitedReader));
 	GfTextReader *text = &reader->text;
-	const char *null_text;
 
 	gf_text_reader_init(text, file, schema, options, parse_line);
-	find_separators(reader);
-	reader->escape = gf_text_option(text, "escape.delim") != NULL
-	                     ? (uint8) byte_option(text, "escape.delim", '\\')
-	                     : NO_ESCAPE;
-	null_text = gf_text_option(text, "serialization.null.format");
-	reader->null_text = null_text != NULL ? null_text : "\\N";
-	reader->null_length = strlen(reader->null_text);
+	reader->marks = gf_delimiters(options);
+	reader->null_length = strlen(reader->marks.null_text);
 	reader->last_takes_rest = gf_text_flag(text, "serialization.last.column.takes.rest", false);
 	return &text->rows.reader;
 }

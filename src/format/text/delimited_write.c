@@ -1,0 +1,255 @@
+/*
+ * Writes Hive's default text format, uncompressed. A value that would read back as something else
+ * is refused.
+ */
+#include "postgres.h"
+
+#include "common/base64.h"
+#include "common/shortest_dec.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/datetime.h"
+#include "utils/timestamp.h"
+
+#include "format/encoder.h"
+#include "format/text/delimited.h"
+#include "format/text/text.h"
+#include "source/value.h"
+
+#define LAST_YEAR 9999
+
+typedef struct TextEncoder
+{
+	GfEncoder encoder;
+	GfOutput *output;
+	GfDelimiters marks;
+	bool escapes_line_ends;
+	bool base64;
+	int64 size;
+	StringInfoData lines;
+	StringInfoData value;
+} TextEncoder;
+
+static void
+refuse(const GfField *field, const char *why)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+	        errmsg("a text file cannot hold this value of field \"%s\"",
+	               gf_remote_text(field->name, -1)),
+	        errdetail("%s", why), errhint("Store the table as Parquet or ORC."));
+}
+
+static void
+spell_date(StringInfo text, const GfField *field, int64 days)
+{
+	int year = 0;
+	int month;
+	int day;
+
+	if (days > -UNIX_EPOCH_JDATE && days < UNIX_EPOCH_JDATE * 2)
+		j2date((int) days + UNIX_EPOCH_JDATE, &year, &month, &day);
+	if (year < 1 || year > LAST_YEAR)
+		refuse(field, "Its year is outside 1 to 9999.");
+	else
+		appendStringInfo(text, "%04d-%02d-%02d", year, month, day);
+}
+
+static void
+spell_timestamp(StringInfo text, const GfField *field, int64 microseconds)
+{
+	int64 days = gf_floor_divide(microseconds, USECS_PER_DAY);
+	int hour;
+	int minute;
+	int second;
+	fsec_t fraction;
+
+	spell_date(text, field, days);
+	dt2time(microseconds - days * USECS_PER_DAY, &hour, &minute, &second, &fraction);
+	appendStringInfo(text, " %02d:%02d:%02d", hour, minute, second);
+	if (fraction != 0)
+		appendStringInfo(text, ".%06d", fraction);
+}
+
+static void
+spell_base64(StringInfo text, const GfScalar *value)
+{
+	int room = pg_b64_enc_len(value->bytes.length);
+
+	enlargeStringInfo(text, room);
+	text->len =
+		pg_b64_encode((const void *) value->bytes.data, value->bytes.length, text->data, room);
+}
+
+static void
+spell(const TextEncoder *text, StringInfo out, const GfField *field, const GfScalar *value)
+{
+	resetStringInfo(out);
+	if (field->kind == GF_KIND_BOOL)
+		appendStringInfoString(out, value->integer ? "true" : "false");
+	else if (field->kind <= GF_KIND_INT64)
+		out->len = pg_lltoa(value->integer, out->data);
+	else if (field->kind == GF_KIND_DATE)
+		spell_date(out, field, value->integer);
+	else if (field->kind == GF_KIND_TIMESTAMP)
+		spell_timestamp(out, field, value->integer);
+	else if (field->kind == GF_KIND_FLOAT)
+		out->len = float_to_shortest_decimal_buf((float) value->real, out->data);
+	else if (field->kind == GF_KIND_DOUBLE)
+		out->len = double_to_shortest_decimal_buf(value->real, out->data);
+	else if (field->kind == GF_KIND_DECIMAL)
+		appendStringInfoString(
+			out, DatumGetCString(DirectFunctionCall1(
+					 numeric_out, gf_numeric_from_scaled(value->decimal, field->scale))));
+	else if (field->kind == GF_KIND_BINARY && text->base64)
+		spell_base64(out, value);
+	else if (field->kind == GF_KIND_STRING || field->kind == GF_KIND_BINARY)
+		appendBinaryStringInfo(out, value->bytes.data, value->bytes.length);
+	else
+		refuse(field, "Hive's text has no form for its type.");
+}
+
+/* "level" is the number of separators that surround the value. */
+static void
+append_scalar(TextEncoder *text, const GfField *field, const GfScalar *value, int level)
+{
+	int escape = field->kind == GF_KIND_STRING ? text->marks.escape : GF_NO_ESCAPE;
+	StringInfo lines = &text->lines;
+	int start = lines->len;
+
+	spell(text, &text->value, field, value);
+	for (int i = 0; i < text->value.len; i++)
+	{
+		char byte = text->value.data[i];
+		bool ends_line = byte == '\n' || byte == '\r';
+
+		if (ends_line || (uint8) byte == text->marks.escape ||
+		    memchr(text->marks.separators, byte, level))
+		{
+			if (escape == GF_NO_ESCAPE || (ends_line && !text->escapes_line_ends))
+				refuse(field, "It contains a line break or one of the table's delimiters.");
+			appendStringInfoChar(lines, (char) escape);
+		}
+		appendStringInfoCharMacro(lines, (char) (byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte));
+	}
+	if (lines->len - start == (int) strlen(text->marks.null_text) &&
+	    strcmp(lines->data + start, text->marks.null_text) == 0)
+		refuse(field, "It is spelt like the table's NULL.");
+}
+
+static void append_value(TextEncoder *text, const GfVector *vector, int32 row, int level);
+
+static void
+append_struct(TextEncoder *text, const GfVector *vector, int32 row, int level)
+{
+	for (int i = 0; i < list_length(vector->field->children); i++)
+	{
+		if (i > 0)
+			appendStringInfoChar(&text->lines, text->marks.separators[level]);
+		append_value(text, vector->children[i], row, level + 1);
+	}
+}
+
+static void
+append_members(TextEncoder *text, const GfVector *vector, int32 row, int level)
+{
+	bool is_map = vector->field->kind == GF_KIND_MAP;
+
+	for (int32 member = vector->offsets[row]; member < vector->offsets[row + 1]; member++)
+	{
+		if (member > vector->offsets[row])
+			appendStringInfoChar(&text->lines, text->marks.separators[level]);
+		append_value(text, vector->children[0], member, level + 1 + is_map);
+		if (!is_map)
+			continue;
+		appendStringInfoChar(&text->lines, text->marks.separators[level + 1]);
+		append_value(text, vector->children[1], member, level + 2);
+	}
+}
+
+static void
+append_nested(TextEncoder *text, const GfVector *vector, int32 row, int level)
+{
+	bool is_struct = vector->field->kind == GF_KIND_STRUCT;
+	int start = text->lines.len;
+
+	if (level + 2 > (int) sizeof(text->marks.separators))
+		refuse(vector->field, "It nests deeper than there are separators.");
+	if (is_struct)
+		append_struct(text, vector, row, level);
+	else
+		append_members(text, vector, row, level);
+
+	if (strcmp(text->lines.data + start, text->marks.null_text) == 0 ||
+	    (!is_struct && text->lines.len == start && vector->offsets[row + 1] > vector->offsets[row]))
+		refuse(vector->field, "It would be read back as NULL, or as empty.");
+}
+
+static void
+append_value(TextEncoder *text, const GfVector *vector, int32 row, int level)
+{
+	GfScalar value = gf_vector_get(vector, row);
+
+	if (value.isnull)
+		appendStringInfoString(&text->lines, text->marks.null_text);
+	else if (gf_kind_is_nested(vector->field->kind))
+		append_nested(text, vector, row, level);
+	else
+		append_scalar(text, vector->field, &value, level);
+}
+
+static void
+write_rows(GfEncoder *encoder, const GfVector *rows)
+{
+	TextEncoder *text = (TextEncoder *) encoder;
+
+	resetStringInfo(&text->lines);
+	for (int32 row = 0; row < rows->length; row++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		append_struct(text, rows, row, 0);
+		appendStringInfoChar(&text->lines, '\n');
+	}
+	gf_output_write(text->output, text->lines.data, text->lines.len);
+	text->size += text->lines.len;
+}
+
+static int64
+size_so_far(const GfEncoder *encoder)
+{
+	return ((const TextEncoder *) encoder)->size;
+}
+
+static int64
+finish(GfEncoder *encoder)
+{
+	return gf_output_finish(((TextEncoder *) encoder)->output);
+}
+
+GfEncoder *
+gf_delimited_encoder(GfOutput *output, const GfFileOptions *options)
+{
+	static const char *const unsupported[] = {"skip.header.line.count", "skip.footer.line.count"};
+	const GfTextReader *table = &(GfTextReader){.options = options->text_options};
+	const char *encoding = gf_text_option(table, "serialization.encoding");
+	TextEncoder *text = palloc0(sizeof(TextEncoder));
+
+	for (size_t i = 0; i < lengthof(unsupported); i++)
+		if (gf_text_option(table, unsupported[i]) != NULL &&
+		    strcmp(gf_text_option(table, unsupported[i]), "0") != 0)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			        errmsg("cannot write a text table that has the parameter %s", unsupported[i]));
+	if (encoding != NULL && pg_char_to_encoding(encoding) != PG_UTF8)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("cannot write a text table in the encoding \"%s\"",
+		               gf_remote_text(encoding, -1)));
+
+	text->encoder = (GfEncoder){write_rows, size_so_far, finish};
+	text->output = output;
+	text->marks = gf_delimiters(options->text_options);
+	text->escapes_line_ends = gf_text_flag(table, "serialization.escape.crlf", false);
+	text->base64 = gf_text_flag(table, "hive.serialization.decode.binary.as.base64", true);
+	initStringInfo(&text->lines);
+	initStringInfo(&text->value);
+	return &text->encoder;
+}
