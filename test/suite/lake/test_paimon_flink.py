@@ -21,7 +21,7 @@ SCALARS = [
     ("FLOAT", "1.5", "1.5"),
     ("DOUBLE", "-1.25E10", "-12500000000"),
     ("DECIMAL(5, 2)", "-12.30", "-12.30"),
-    ("DECIMAL(30, 4)", "-12345678901234567890.5", "-12345678901234567890.5000"),
+    ("DECIMAL(30, 4)", "'-12345678901234567890.5'", "-12345678901234567890.5000"),
     ("DATE", "DATE '1970-01-11'", "1970-01-11"),
     ("TIME", "TIME '01:02:03'", "01:02:03"),
     ("TIMESTAMP(3)", "TIMESTAMP '1999-12-31 23:59:00'", "1999-12-31 23:59:00"),
@@ -55,7 +55,7 @@ ENGINES = {
     "sequenced": RETRACTING | {"sequence.field": "g,h", "file.format": "orc"},
     "descending": {"sequence.field": "g", "sequence.field.sort-order": "descending"},
     "thin": RETRACTING | {"data-file.thin-mode": "true"},
-    "dynamic": RETRACTING | {"bucket": -1, "dynamic-bucket.target-row-num": 10},
+    "unbucketed": RETRACTING | {"bucket": -1, "dynamic-bucket.target-row-num": 10},
     "vectors": RETRACTING | {"deletion-vectors.enabled": "true", "write-only": "false"},
     "compacted": RETRACTING | {"write-only": "false", "num-sorted-run.compaction-trigger": 2},
     "first_row": {"merge-engine": "first-row", "write-only": "false"},
@@ -211,7 +211,7 @@ def test_deletion_vectors_count(flink, paimon, db):
             + with_options(options | RETRACTING)
         )
     # The first file must be much the larger, or compaction rewrites it.
-    rows = ", ".join(f"({n}, '+I', REPEAT(UUID(), 1) || RAND())" for n in range(10))
+    rows = ", ".join(f"({n}, '+I', UUID())" for n in range(10))
     insert_together(flink, dict.fromkeys(["v32", "v64"], f"VALUES {rows}"))
     rows = "VALUES (0, '-D', ''), (4, '-D', ''), (9, '-D', '')"
     insert_together(flink, dict.fromkeys(["v32", "v64"], rows))
