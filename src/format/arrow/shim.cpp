@@ -524,12 +524,8 @@ open_orc(GfArrowFile &file, const std::shared_ptr<CallbackFile> &source)
 std::shared_ptr<arrow::RecordBatchReader>
 open_orc_batches(GfArrowFile &file, const int *columns, int count)
 {
-	std::vector<int> type_ids(count);
-
-	for (int i = 0; i < count; i++)
-		type_ids[i] = file.columns[columns[i]].first_leaf;
 	check(file.orc->Seek(file.orc->GetStripeInformation(file.group).first_row_id));
-	return checked(file.orc->NextStripeReader(file.batch_rows, type_ids));
+	return checked(file.orc->NextStripeReader(file.batch_rows, std::vector<int>(columns, columns + count)));
 }
 
 #else
