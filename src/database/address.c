@@ -271,6 +271,7 @@ read_postgresql(Url *url)
 	address->key_file = server_file(url, "sslkey");
 	address->key_password = gf_option(url->parameters, "sslpassword");
 	address->binds_channel = parameter_is(url, "channelbinding", "require");
+	address->search_path = gf_option(url->parameters, "currentschema");
 	for (size_t i = 0; i < lengthof(roles); i++)
 		if (parameter_is(url, "targetservertype", roles[i][0]))
 			address->server_role = roles[i][1];

@@ -15,6 +15,10 @@ typedef struct GfAside
 	const GfCatalogTable *named;
 	const char *sql;
 	List *parameters;
+
+	/* Optional, of a change: is true from when it is sent, unless it is then known to have failed.
+	 */
+	bool *in_doubt;
 } GfAside;
 
 typedef struct GfAsideChange

@@ -12,7 +12,7 @@ HADOOP_CLIENT_JARS = [
     Jar(f"org.apache.hadoop:hadoop-client-{part}:{HADOOP}") for part in ("api", "runtime")
 ]
 
-PYICEBERG = "pyiceberg[pyarrow,sql-postgres,hive]==0.12.0"
+PYICEBERG = "pyiceberg[pyarrow,pyiceberg-core,sql-postgres,hive]==0.12.0"
 
 # The engines that write the tables we read, and read those we write.
 LAKE_CLIENTS = (PYICEBERG, "pypaimon==2.1.0", "duckdb==2.0.1", "fastavro==1.16.0")

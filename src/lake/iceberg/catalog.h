@@ -4,7 +4,29 @@
 #ifndef GF_LAKE_ICEBERG_CATALOG_H
 #define GF_LAKE_ICEBERG_CATALOG_H
 
-#include "lake/iceberg/metadata.h"
+#include "lake/iceberg/write.h"
+
+/* An attempt to make a draft's snapshot the table's current one. */
+typedef struct GfIcebergSwap
+{
+	GfIcebergDraft *draft;
+	bool doubted_before; /* an earlier attempt's outcome is unknown */
+	const char *lost;    /* set if this one's is: why, as a sentence */
+} GfIcebergSwap;
+
+/* Called just before the step that may make the commit permanent. */
+static inline void
+gf_iceberg_swap_begin(GfIcebergSwap *swap)
+{
+	swap->draft->changes->in_doubt = true;
+}
+
+/* Called once that step is known to have had no effect. */
+static inline void
+gf_iceberg_swap_failed(GfIcebergSwap *swap)
+{
+	swap->draft->changes->in_doubt = swap->doubted_before;
+}
 
 typedef struct GfIcebergBackend
 {
@@ -13,6 +35,9 @@ typedef struct GfIcebergBackend
 	 * "history", it need only have the snapshots that branches and tags point to.
 	 */
 	const GfIcebergMetadata *(*load)(GfLake *lake, bool history);
+
+	/* False if the table is no longer the draft's base, or if the outcome is unknown. */
+	bool (*commit)(GfIcebergSwap *swap);
 } GfIcebergBackend;
 
 extern const GfIcebergBackend gf_iceberg_rest_backend;

@@ -5,7 +5,16 @@
 
 #include "lake/hive/metastore.h"
 #include "lake/iceberg/catalog.h"
+#include "lake/iceberg/metadata_write.h"
 #include "source/option.h"
+
+typedef struct Attempt
+{
+	GfIcebergSwap *swap;
+	GfMetastore *metastore;
+	const char *path; /* of the new metadata */
+	bool landed;
+} Attempt;
 
 static GfMetastore *
 open_metastore(const GfLake *lake)
@@ -32,4 +41,67 @@ load(GfLake *lake, bool history)
 	                                metadata_path(lake, gf_metastore_table(open_metastore(lake))));
 }
 
-const GfIcebergBackend gf_iceberg_hive_backend = {load};
+/* With the two locations go the figures that Iceberg's library keeps there for Hive's users. */
+static List *
+parameters_of(const Attempt *attempt)
+{
+	static const char *const totals[][2] = {{"numFiles", "total-data-files"},
+	                                        {"numRows", "total-records"},
+	                                        {"totalSize", "total-files-size"}};
+	const GfIcebergDraft *draft = attempt->swap->draft;
+	const json_t *summary = json_object_get(draft->snapshot, "summary");
+	size_t snapshots = json_array_size(json_object_get(draft->base->json, "snapshots")) + 1;
+	List *list = gf_option_add(NIL, "metadata_location", attempt->path);
+
+	list = gf_option_add(list, "previous_metadata_location", draft->base->path);
+	list = gf_option_add(list, "snapshot-count", psprintf("%zu", snapshots));
+	list = gf_option_add(list, "current-snapshot-summary", gf_json_dump(summary));
+	list = gf_option_add(list, "current-snapshot-id",
+	                     gf_json_dump(json_object_get(draft->snapshot, "snapshot-id")));
+	list = gf_option_add(list, "current-snapshot-timestamp-ms",
+	                     gf_json_dump(json_object_get(draft->snapshot, "timestamp-ms")));
+	for (size_t i = 0; i < lengthof(totals); i++)
+		if (gf_iceberg_string(summary, totals[i][1]) != NULL)
+			list = gf_option_add(list, totals[i][0], gf_iceberg_string(summary, totals[i][1]));
+	return list;
+}
+
+static void
+swap_under_lock(void *argument)
+{
+	Attempt *attempt = argument;
+	const GfIcebergDraft *draft = attempt->swap->draft;
+	const GfLake *lake = draft->write->spec.lake;
+	const GfHiveTable *table = gf_metastore_table(attempt->metastore);
+	const char *refusal;
+
+	if (strcmp(metadata_path(lake, table), draft->base->path) != 0)
+		return;
+	gf_iceberg_swap_begin(attempt->swap);
+	refusal = gf_metastore_set_parameters(attempt->metastore, table, parameters_of(attempt));
+
+	/* The metastore also reports failures of what it does after the change. */
+	attempt->landed =
+		refusal == NULL ||
+		strcmp(metadata_path(lake, gf_metastore_table(attempt->metastore)), attempt->path) == 0;
+	if (attempt->landed)
+		return;
+	gf_iceberg_swap_failed(attempt->swap);
+	ereport(ERROR, errcode(ERRCODE_FDW_ERROR),
+	        errmsg("the metastore refused to commit to table %s", lake->name),
+	        errdetail_internal("%s", refusal));
+}
+
+static bool
+commit(GfIcebergSwap *swap)
+{
+	Attempt attempt = {swap, open_metastore(swap->draft->write->spec.lake),
+	                   gf_iceberg_write_metadata(swap->draft)};
+
+	gf_metastore_locked(attempt.metastore, swap_under_lock, &attempt);
+	if (attempt.landed)
+		gf_iceberg_delete_old_metadata(swap->draft);
+	return attempt.landed;
+}
+
+const GfIcebergBackend gf_iceberg_hive_backend = {load, commit};

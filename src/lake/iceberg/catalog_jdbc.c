@@ -7,8 +7,7 @@
 
 #include "database/aside.h"
 #include "lake/iceberg/catalog.h"
-
-#pragma weak gf_aside_select
+#include "lake/iceberg/metadata_write.h"
 
 #define WHERE_TABLE " WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?"
 
@@ -43,4 +42,23 @@ load(GfLake *lake, bool history)
 	return gf_iceberg_metadata_read(lake, linitial(paths));
 }
 
-const GfIcebergBackend gf_iceberg_jdbc_backend = {load};
+static bool
+commit(GfIcebergSwap *swap)
+{
+	GfIcebergDraft *draft = swap->draft;
+	const GfLake *lake = draft->write->spec.lake;
+	char *old = pstrdup(draft->base->path);
+	List *paths = list_make2(pstrdup(gf_iceberg_write_metadata(draft)), old);
+	GfAsideChange change = gf_aside_change(
+		(GfAside){lake->server, lake->named,
+		          "UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = "
+		          "?" WHERE_TABLE " AND metadata_location = ?",
+		          lappend(list_concat(paths, table_key(lake)), old), &draft->changes->in_doubt});
+
+	swap->lost = change.unknown;
+	if (change.rows > 0)
+		gf_iceberg_delete_old_metadata(draft);
+	return change.rows > 0;
+}
+
+const GfIcebergBackend gf_iceberg_jdbc_backend = {load, commit};

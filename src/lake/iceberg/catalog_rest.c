@@ -150,4 +150,67 @@ load(GfLake *lake, bool history)
 	return metadata;
 }
 
-const GfIcebergBackend gf_iceberg_rest_backend = {load};
+/* Setting a branch replaces all that is said of it, so its retention is repeated. */
+static char *
+commit_request(const GfIcebergDraft *draft)
+{
+	json_t *uuid = json_object_get(draft->base->json, "table-uuid");
+	json_t *requirements =
+		gf_json_own(json_pack("[{ss,ss,sO?}]", "type", "assert-ref-snapshot-id", "ref", "main",
+		                      "snapshot-id", json_object_get(draft->parent, "snapshot-id")));
+	json_t *branch = gf_json_own(json_pack("{ss,ss,ss,sO}", "action", "set-snapshot-ref",
+	                                       "ref-name", "main", "type", "branch", "snapshot-id",
+	                                       json_object_get(draft->snapshot, "snapshot-id")));
+
+	json_object_update_missing(branch,
+	                           json_object_get(json_object_get(draft->base->json, "refs"), "main"));
+	if (uuid != NULL)
+		json_array_append_new(requirements,
+		                      json_pack("{ss,sO}", "type", "assert-table-uuid", "uuid", uuid));
+	return gf_json_dump(
+		gf_json_own(json_pack("{sO,s[{ss,sO}O]}", "requirements", requirements, "updates", "action",
+		                      "add-snapshot", "snapshot", draft->snapshot, branch)));
+}
+
+/* A commit to another branch uses up numbers too, which some services report as a bad request. */
+static bool
+was_overtaken(const GfIcebergReply *reply)
+{
+	const char *message = gf_iceberg_string(json_object_get(reply->body, "error"), "message");
+
+	return reply->status == 409 ||
+	       (reply->status == 400 && message != NULL &&
+	        (strstr(message, "sequence number") || strstr(message, "first-row-id")));
+}
+
+static bool
+commit(GfIcebergSwap *swap)
+{
+	const GfLake *lake = swap->draft->write->spec.lake;
+	const GfPeer *peer = &gf_iceberg_service(lake)->peer;
+	const char *request = commit_request(swap->draft);
+	GfIcebergReply reply;
+
+	gf_iceberg_swap_begin(swap);
+	reply = gf_iceberg_table_request(lake, "", request);
+	if (reply.status == 200 && json_object_get(reply.body, "metadata") != NULL)
+		return true;
+	if (reply.status == 0
+			? reply.http->failure != GF_HTTP_UNREACHABLE && reply.http->failure != GF_HTTP_UNTRUSTED
+			: reply.status < 300 || reply.status >= 500 || reply.status == 408)
+	{
+		swap->lost = gf_iceberg_reply_text(&reply);
+		return false;
+	}
+
+	/* A proxy may have sent the request twice, and the second then conflicts with the first. */
+	if (was_overtaken(&reply) &&
+	    gf_iceberg_find_snapshot(fetch_table(lake, true), swap->draft->write->snapshot_id) != NULL)
+		return true;
+	gf_iceberg_swap_failed(swap);
+	if (!was_overtaken(&reply))
+		gf_iceberg_reply_raise(peer, &reply);
+	return false;
+}
+
+const GfIcebergBackend gf_iceberg_rest_backend = {load, commit};

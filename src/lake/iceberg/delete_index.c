@@ -6,6 +6,7 @@
 
 #include "lake/byte_map.h"
 #include "lake/iceberg/delete_index.h"
+#include "lake/iceberg/prune.h"
 #include "lake/iceberg/schema.h"
 #include "lake/iceberg/value.h"
 
@@ -21,7 +22,7 @@ typedef struct Extent
 typedef struct Indexed
 {
 	GfDeleteFile file;
-	int64 last_sequence; /* of the data that it applies to */
+	int64 sequence;
 	List *extents;
 } Indexed;
 
@@ -158,7 +159,6 @@ add_equality(GfDeleteIndex *index, const GfIcebergEntry *entry, Indexed *indexed
 {
 	ListCell *cell;
 
-	indexed->last_sequence -= indexed->last_sequence > PG_INT64_MIN;
 	indexed->file.kind = GF_DELETE_EQUALITY;
 	indexed->file.fields = equality_fields(index, entry, equality_ids(entry));
 	foreach (cell, indexed->file.fields)
@@ -219,7 +219,7 @@ gf_delete_index_add(GfDeleteIndex *index, const GfIcebergEntry *entry)
 	MemoryContext caller = MemoryContextSwitchTo(index->context);
 	Indexed *indexed = palloc0(sizeof(Indexed));
 
-	indexed->last_sequence = entry->sequence;
+	indexed->sequence = entry->sequence;
 	indexed->file.kind = GF_DELETE_POSITIONS;
 	indexed->file.path = pnstrdup(entry->path.bytes.data, entry->path.bytes.length);
 	indexed->file.size = entry->size;
@@ -236,24 +236,13 @@ gf_delete_index_add(GfDeleteIndex *index, const GfIcebergEntry *entry)
 }
 
 static bool
-lies_below(GfKind kind, const GfStats *low, const GfStats *high)
-{
-	return low->has_max && high->has_min && gf_scalar_compare(kind, &low->max, &high->min) < 0;
-}
-
-static bool
 may_share_value(const Extent *extent, const GfIcebergEntry *data)
 {
-	const GfStats *deleted = &extent->stats;
-	GfKind kind = extent->field->kind;
 	GfStats held = extent->field == &path_field
 	                   ? (GfStats){true, true, data->path, data->path, .no_nulls = true}
 	                   : gf_iceberg_entry_stats(data, extent->field);
 
-	if (!held.no_nulls && !deleted->no_nulls)
-		return true;
-	return !held.only_nulls && !deleted->only_nulls && !lies_below(kind, &held, deleted) &&
-	       !lies_below(kind, deleted, &held);
+	return gf_iceberg_stats_may_overlap(extent->field->kind, &held, &extent->stats);
 }
 
 static List *
@@ -264,7 +253,9 @@ add_applicable(List *files, List *candidates, const GfIcebergEntry *data)
 	foreach (cell, candidates)
 	{
 		Indexed *indexed = lfirst(cell);
-		bool applies = data->sequence <= indexed->last_sequence;
+		bool applies = indexed->file.kind == GF_DELETE_EQUALITY
+		                   ? data->sequence < indexed->sequence
+		                   : data->sequence <= indexed->sequence;
 
 		for (int i = 0; applies && i < list_length(indexed->extents); i++)
 			applies = may_share_value(list_nth(indexed->extents, i), data);
@@ -308,4 +299,10 @@ gf_delete_index_find(GfDeleteIndex *index, const GfIcebergEntry *data)
 	files = drop_superseded(add_applicable(files, index->global, data));
 	MemoryContextSwitchTo(caller);
 	return files;
+}
+
+int64
+gf_delete_index_sequence(const GfDeleteFile *file)
+{
+	return ((const Indexed *) file)->sequence;
 }

@@ -21,6 +21,9 @@ extern void gf_delete_index_add(GfDeleteIndex *index, const GfIcebergEntry *entr
 /* A List of GfDeleteFile, in the index's context. */
 extern List *gf_delete_index_find(GfDeleteIndex *index, const GfIcebergEntry *data);
 
+/* The sequence number of a file that it found. */
+extern int64 gf_delete_index_sequence(const GfDeleteFile *file);
+
 /* The one data file that all of a position delete file's rows are about; or NULL. */
 extern GfScalar gf_iceberg_referenced_path(const GfIcebergEntry *entry);
 

@@ -6,6 +6,7 @@
 #include "utils/timestamp.h"
 
 #include "lake/iceberg/catalog.h"
+#include "lake/iceberg/partition.h"
 #include "lake/iceberg/plan.h"
 
 static json_t *
@@ -50,6 +51,41 @@ choose_snapshot(const GfLake *lake, const GfIcebergMetadata *metadata)
 	return gf_iceberg_current_snapshot(metadata);
 }
 
+static List *
+manifests_of(const GfLake *lake)
+{
+	GfIcebergTable *table = lake->state;
+
+	if (!table->has_manifests)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(lake->context);
+
+		table->manifests = gf_iceberg_manifests(lake, table->metadata, table->snapshot);
+		table->has_manifests = true;
+		MemoryContextSwitchTo(caller);
+	}
+	return table->manifests;
+}
+
+static List *
+partition_ids(const GfLake *lake, const GfIcebergMetadata *metadata)
+{
+	List *ids = gf_iceberg_constant_ids(metadata->schema, gf_iceberg_default_spec(metadata));
+	List *manifests = ids != NIL && list_length(metadata->specs) > 1 ? manifests_of(lake) : NIL;
+	ListCell *cell;
+
+	foreach (cell, manifests)
+	{
+		const GfIcebergManifestRef *ref = lfirst(cell);
+
+		if (!ref->has_deletes && gf_iceberg_manifest_is_live(ref))
+			ids = list_intersection_int(
+				ids,
+				gf_iceberg_constant_ids(metadata->schema, gf_iceberg_spec(metadata, ref->spec_id)));
+	}
+	return ids;
+}
+
 /* Nothing enforces a table's identifier fields, so they are no key. */
 static void
 load(GfLake *lake)
@@ -66,6 +102,8 @@ load(GfLake *lake)
 	records = gf_iceberg_summary_count(table->snapshot, "total-records");
 	deleted = gf_iceberg_summary_count(table->snapshot, "total-position-deletes");
 	lake->schema = table->metadata->schema;
+	lake->partition_ids = partition_ids(lake, table->metadata);
+	lake->row_changes = table->metadata->version > 1 ? GF_CHANGES_BY_POSITION : GF_CHANGES_NONE;
 	lake->has_snapshot = table->snapshot != NULL;
 	lake->snapshot_id = gf_iceberg_integer(table->snapshot, "snapshot-id", 0);
 	lake->rows = (double) (records > Max(deleted, 0) ? records - Max(deleted, 0) : 0);
@@ -74,17 +112,8 @@ load(GfLake *lake)
 static void
 plan(GfLake *lake, const GfPredicate *predicate, GfPlan *result)
 {
-	GfIcebergTable *table = lake->state;
-
-	if (!table->has_manifests)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(lake->context);
-
-		table->manifests = gf_iceberg_manifests(lake, table->metadata, table->snapshot);
-		table->has_manifests = true;
-		MemoryContextSwitchTo(caller);
-	}
-	gf_iceberg_plan(lake, table->metadata, table->manifests, predicate, result);
+	gf_iceberg_plan(lake, ((GfIcebergTable *) lake->state)->metadata, manifests_of(lake), predicate,
+	                result);
 }
 
 static int
@@ -128,4 +157,5 @@ const GfTableFormat gf_iceberg_format = {
 	.load = load,
 	.plan = plan,
 	.snapshots = snapshots,
+	.write = &gf_iceberg_write_format,
 };

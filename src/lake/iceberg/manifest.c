@@ -4,10 +4,19 @@
  */
 #include "postgres.h"
 
+#include "utils/uuid.h"
+
 #include "format/avro.h"
 #include "lake/iceberg/manifest.h"
+#include "lake/iceberg/manifest_schema.h"
 #include "lake/iceberg/value.h"
 #include "source/option.h"
+
+const int gf_iceberg_metric_ids[] = {GF_ID_COLUMN_SIZES, GF_ID_VALUE_COUNTS, GF_ID_NULL_COUNTS,
+                                     GF_ID_NAN_COUNTS,   GF_ID_LOWER_BOUNDS, GF_ID_UPPER_BOUNDS};
+const int gf_iceberg_file_count_ids[] = {GF_ID_EXISTING_FILES, GF_ID_ADDED_FILES,
+                                         GF_ID_DELETED_FILES};
+const int gf_iceberg_row_count_ids[] = {GF_ID_EXISTING_ROWS, GF_ID_ADDED_ROWS, GF_ID_DELETED_ROWS};
 
 /* A struct of a file that is being parsed. */
 typedef struct Record
@@ -60,12 +69,12 @@ collection(Record record, int id, GfKind outer, GfKind inner)
 {
 	const GfVector *vector = optional(record, id, outer);
 
-	if (vector == NULL ||
-	    checked(record.path, vector->children[outer == GF_KIND_MAP], inner) == NULL)
+	if (vector == NULL)
 		return NULL;
 	if (outer == GF_KIND_MAP && vector->children[0]->field->kind != GF_KIND_INT32)
 		gf_raise_corrupt(record.path, "The keys of its field %d are not field ids.", id);
-	return vector;
+	return checked(record.path, vector->children[outer == GF_KIND_MAP], inner) != NULL ? vector
+	                                                                                   : NULL;
 }
 
 static GfScalar
@@ -102,7 +111,7 @@ refuse_encryption(const GfVector *key_metadata, int32 row, const char *path)
 static List *
 read_summaries(Record list, int32 row)
 {
-	const GfVector *partitions = collection(list, 507, GF_KIND_LIST, GF_KIND_STRUCT);
+	const GfVector *partitions = collection(list, GF_ID_SUMMARIES, GF_KIND_LIST, GF_KIND_STRUCT);
 	List *summaries = NIL;
 
 	if (value_at(partitions, row).isnull)
@@ -112,10 +121,10 @@ read_summaries(Record list, int32 row)
 		Record fields = {list.path, partitions->children[0]};
 		GfIcebergSummary *summary = palloc(sizeof(GfIcebergSummary));
 
-		summary->has_null = integer_at(fields, 509, i, true);
-		summary->may_have_nan = integer_at(fields, 518, i, true);
-		summary->lower = value_at(optional(fields, 510, GF_KIND_BINARY), i);
-		summary->upper = value_at(optional(fields, 511, GF_KIND_BINARY), i);
+		summary->has_null = integer_at(fields, GF_ID_HAS_NULL, i, true);
+		summary->may_have_nan = integer_at(fields, GF_ID_HAS_NAN, i, true);
+		summary->lower = value_at(optional(fields, GF_ID_LOWER, GF_KIND_BINARY), i);
+		summary->upper = value_at(optional(fields, GF_ID_UPPER, GF_KIND_BINARY), i);
 		summaries = lappend(summaries, summary);
 	}
 	return summaries;
@@ -124,10 +133,8 @@ read_summaries(Record list, int32 row)
 static void *
 parse_list(GfFile *file, size_t *malloced)
 {
-	static const int count_offsets[] = {
-		[GF_ICEBERG_ADDED] = 0, [GF_ICEBERG_EXISTING] = 1, [GF_ICEBERG_DELETED] = 2};
 	Record list = {file->path, gf_avro_read(file, NULL)->records};
-	const GfVector *paths = required(list, 500, GF_KIND_STRING);
+	const GfVector *paths = required(list, GF_ID_MANIFEST_PATH, GF_KIND_STRING);
 	List *refs = NIL;
 
 	for (int32 row = 0; row < list.vector->length; row++)
@@ -135,22 +142,22 @@ parse_list(GfFile *file, size_t *malloced)
 		GfIcebergManifestRef *ref = palloc(sizeof(GfIcebergManifestRef));
 		GfScalar path = gf_vector_get(paths, row);
 
-		refuse_encryption(optional(list, 519, GF_KIND_BINARY), row, file->path);
+		refuse_encryption(optional(list, GF_ID_MANIFEST_KEY, GF_KIND_BINARY), row, file->path);
 		ref->file.path = pnstrdup(path.bytes.data, path.bytes.length);
-		ref->file.size = integer_at(list, 501, row, GF_UNKNOWN_SIZE);
-		ref->spec_id = (int) integer_at(list, 502, row, GF_ICEBERG_ABSENT);
-		ref->has_deletes = integer_at(list, 517, row, 0) != 0;
-		ref->sequence = integer_at(list, 515, row, 0);
-		ref->min_sequence = integer_at(list, 516, row, 0);
-		ref->snapshot_id = integer_at(list, 503, row, GF_ICEBERG_ABSENT);
-		ref->first_row_id = integer_at(list, 520, row, GF_ICEBERG_ABSENT);
+		ref->file.size = integer_at(list, GF_ID_MANIFEST_SIZE, row, GF_UNKNOWN_SIZE);
+		ref->spec_id = (int) integer_at(list, GF_ID_SPEC, row, GF_ICEBERG_ABSENT);
+		ref->has_deletes = integer_at(list, GF_ID_MANIFEST_CONTENT, row, 0) != 0;
+		ref->sequence = integer_at(list, GF_ID_MANIFEST_SEQUENCE, row, 0);
+		ref->min_sequence = integer_at(list, GF_ID_MIN_SEQUENCE, row, 0);
+		ref->snapshot_id = integer_at(list, GF_ID_ADDED_SNAPSHOT, row, GF_ICEBERG_ABSENT);
+		ref->first_row_id = integer_at(list, GF_ID_MANIFEST_FIRST_ROW, row, GF_ICEBERG_ABSENT);
 		ref->summaries = read_summaries(list, row);
 		for (int status = 0; status < GF_ICEBERG_STATUSES; status++)
 		{
 			ref->files[status] =
-				integer_at(list, 504 + count_offsets[status], row, GF_ICEBERG_ABSENT);
+				integer_at(list, gf_iceberg_file_count_ids[status], row, GF_ICEBERG_ABSENT);
 			ref->rows[status] =
-				integer_at(list, 512 + count_offsets[status], row, GF_ICEBERG_ABSENT);
+				integer_at(list, gf_iceberg_row_count_ids[status], row, GF_ICEBERG_ABSENT);
 		}
 		refs = lappend(refs, ref);
 	}
@@ -227,22 +234,23 @@ gf_iceberg_manifests(const GfLake *lake, const GfIcebergMetadata *metadata, cons
 static void
 find_file_columns(GfIcebergManifest *manifest, Record file)
 {
-	static const int metric_ids[] = {109, 110, 137, 125, 128};
-
-	manifest->content = optional(file, 134, GF_KIND_INT32);
-	manifest->path = required(file, 100, GF_KIND_STRING);
-	manifest->format = required(file, 101, GF_KIND_STRING);
-	manifest->partition = optional(file, 102, GF_KIND_STRUCT);
-	manifest->rows = required(file, 103, GF_KIND_INT64);
-	manifest->file_size = required(file, 104, GF_KIND_INT64);
-	manifest->key_metadata = optional(file, 131, GF_KIND_BINARY);
-	manifest->equality_ids = collection(file, 135, GF_KIND_LIST, GF_KIND_INT32);
-	manifest->first_row_id = optional(file, 142, GF_KIND_INT64);
-	manifest->referenced_path = optional(file, 143, GF_KIND_STRING);
-	manifest->offset = optional(file, 144, GF_KIND_INT64);
+	manifest->content = optional(file, GF_ID_CONTENT, GF_KIND_INT32);
+	manifest->path = required(file, GF_ID_PATH, GF_KIND_STRING);
+	manifest->format = required(file, GF_ID_FORMAT, GF_KIND_STRING);
+	manifest->partition = optional(file, GF_ID_PARTITION, GF_KIND_STRUCT);
+	manifest->rows = required(file, GF_ID_ROWS, GF_KIND_INT64);
+	manifest->file_size = required(file, GF_ID_SIZE, GF_KIND_INT64);
+	manifest->key_metadata = optional(file, GF_ID_FILE_KEY, GF_KIND_BINARY);
+	manifest->equality_ids = collection(file, GF_ID_EQUALITY_IDS, GF_KIND_LIST, GF_KIND_INT32);
+	manifest->first_row_id = optional(file, GF_ID_FIRST_ROW, GF_KIND_INT64);
+	manifest->referenced_path = optional(file, GF_ID_REFERENCED_PATH, GF_KIND_STRING);
+	manifest->offset = optional(file, GF_ID_CONTENT_OFFSET, GF_KIND_INT64);
+	manifest->content_size = optional(file, GF_ID_CONTENT_SIZE, GF_KIND_INT64);
+	(void) collection(file, GF_ID_SPLIT_OFFSETS, GF_KIND_LIST, GF_KIND_INT64);
+	(void) optional(file, GF_ID_SORT_ORDER, GF_KIND_INT32);
 	for (int i = 0; i < GF_ICEBERG_METRICS; i++)
 		manifest->metrics[i] =
-			collection(file, metric_ids[i], GF_KIND_MAP,
+			collection(file, gf_iceberg_metric_ids[i], GF_KIND_MAP,
 			           i >= GF_ICEBERG_LOWER_BOUNDS ? GF_KIND_BINARY : GF_KIND_INT64);
 }
 
@@ -257,11 +265,11 @@ parse_manifest(GfFile *file, const char *const *skipped)
 	manifest->count = entries.vector->length;
 	manifest->size = file->size;
 	manifest->spec_id = spec_id != NULL ? (int) strtol(spec_id, NULL, 10) : 0;
-	manifest->status = required(entries, 0, GF_KIND_INT32);
-	manifest->snapshot_id = optional(entries, 1, GF_KIND_INT64);
-	manifest->sequence = optional(entries, 3, GF_KIND_INT64);
-	manifest->file_sequence = optional(entries, 4, GF_KIND_INT64);
-	manifest->data_file = required(entries, 2, GF_KIND_STRUCT);
+	manifest->status = required(entries, GF_ID_STATUS, GF_KIND_INT32);
+	manifest->snapshot_id = optional(entries, GF_ID_SNAPSHOT, GF_KIND_INT64);
+	manifest->sequence = optional(entries, GF_ID_SEQUENCE, GF_KIND_INT64);
+	manifest->file_sequence = optional(entries, GF_ID_FILE_SEQUENCE, GF_KIND_INT64);
+	manifest->data_file = required(entries, GF_ID_DATA_FILE, GF_KIND_STRUCT);
 	find_file_columns(manifest, (Record){file->path, manifest->data_file});
 	for (int32 row = 0; row < manifest->count; row++)
 		refuse_encryption(manifest->key_metadata, row, file->path);
@@ -320,9 +328,26 @@ gf_iceberg_manifest_check(const GfIcebergManifestRef *ref, const GfIcebergManife
 	}
 }
 
+static void
+read_partition(const GfIcebergEntry *entry, GfScalar *values)
+{
+	for (int i = 0; i < entry->spec->count; i++)
+	{
+		const GfTransform *field = &entry->spec->fields[i];
+
+		values[i] = value_at(field->kind < GF_TRANSFORM_VOID
+		                         ? partition_column(entry->manifest, entry->spec, i)
+		                         : NULL,
+		                     entry->row);
+		if (field->result->kind == GF_KIND_UUID && !values[i].isnull &&
+		    values[i].bytes.length != UUID_LEN)
+			gf_raise_corrupt(entry->ref->file.path, "A partition value is no UUID.");
+	}
+}
+
 GfIcebergEntry
 gf_iceberg_entry(const GfIcebergManifestRef *ref, const GfIcebergManifest *manifest,
-                 const GfIcebergSpec *spec, int32 row)
+                 const GfIcebergSpec *spec, int32 row, GfScalar *partition)
 {
 	uint64 status = gf_iceberg_cell(manifest->status, row, 0);
 	uint64 content = gf_iceberg_cell(manifest->content, row, GF_ICEBERG_DATA);
@@ -334,6 +359,9 @@ gf_iceberg_entry(const GfIcebergManifestRef *ref, const GfIcebergManifest *manif
 	entry.path = gf_vector_get(manifest->path, row);
 	entry.rows = gf_iceberg_cell(manifest->rows, row, 0);
 	entry.size = gf_iceberg_cell(manifest->file_size, row, 0);
+	entry.first_row_id = gf_iceberg_cell(manifest->first_row_id, row, GF_ICEBERG_ABSENT);
+	entry.partition = partition;
+	read_partition(&entry, partition);
 	if (status >= GF_ICEBERG_STATUSES || content > GF_ICEBERG_EQUALITY_DELETES ||
 	    (content != GF_ICEBERG_DATA) != ref->has_deletes)
 		gf_raise_corrupt(ref->file.path, "An entry has an unknown status or a wrong content type.");
@@ -407,23 +435,6 @@ gf_iceberg_entry_stats(const GfIcebergEntry *entry, const GfField *field)
 		stats.no_nans = !nans.isnull && nans.integer == 0;
 	}
 	return stats;
-}
-
-void
-gf_iceberg_entry_partition(const GfIcebergEntry *entry, GfScalar *values)
-{
-	for (int i = 0; i < entry->spec->count; i++)
-	{
-		const GfTransform *field = &entry->spec->fields[i];
-
-		values[i] = value_at(field->kind < GF_TRANSFORM_VOID
-		                         ? partition_column(entry->manifest, entry->spec, i)
-		                         : NULL,
-		                     entry->row);
-		if (field->result->kind == GF_KIND_UUID && !values[i].isnull &&
-		    values[i].bytes.length != 16)
-			gf_raise_corrupt(entry->ref->file.path, "A partition value is no UUID.");
-	}
 }
 
 void

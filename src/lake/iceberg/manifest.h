@@ -52,6 +52,7 @@ typedef struct GfIcebergManifestRef
 
 typedef enum GfIcebergMetric
 {
+	GF_ICEBERG_COLUMN_SIZES,
 	GF_ICEBERG_VALUE_COUNTS,
 	GF_ICEBERG_NULL_COUNTS,
 	GF_ICEBERG_NAN_COUNTS,
@@ -69,6 +70,7 @@ typedef struct GfIcebergManifest
 	const GfVector *status, *snapshot_id, *sequence, *file_sequence;
 	const GfVector *data_file, *content, *path, *format, *partition, *rows, *file_size;
 	const GfVector *key_metadata, *equality_ids, *first_row_id, *referenced_path, *offset;
+	const GfVector *content_size;
 	const GfVector *metrics[GF_ICEBERG_METRICS];
 } GfIcebergManifest;
 
@@ -85,7 +87,19 @@ typedef struct GfIcebergEntry
 	GfScalar path;
 	int64 rows;
 	int64 size;
+	int64 first_row_id;
+	const GfScalar *partition; /* a value for each of the spec's fields */
 } GfIcebergEntry;
+
+extern const int gf_iceberg_metric_ids[GF_ICEBERG_METRICS];
+extern const int gf_iceberg_file_count_ids[GF_ICEBERG_STATUSES];
+extern const int gf_iceberg_row_count_ids[GF_ICEBERG_STATUSES];
+
+static inline bool
+gf_iceberg_manifest_is_live(const GfIcebergManifestRef *ref)
+{
+	return ref->files[GF_ICEBERG_ADDED] != 0 || ref->files[GF_ICEBERG_EXISTING] != 0;
+}
 
 /* A List of GfIcebergManifestRef, NIL for no snapshot. It lasts as the current context does. */
 extern List *gf_iceberg_manifests(const GfLake *lake, const GfIcebergMetadata *metadata,
@@ -99,9 +113,10 @@ extern void *gf_iceberg_manifest_parse_whole(GfFile *file, size_t *malloced);
 extern void gf_iceberg_manifest_check(const GfIcebergManifestRef *ref,
                                       const GfIcebergManifest *manifest, const GfIcebergSpec *spec);
 
+/* "partition" is room for its values, which point into the manifest. */
 extern GfIcebergEntry gf_iceberg_entry(const GfIcebergManifestRef *ref,
                                        const GfIcebergManifest *manifest, const GfIcebergSpec *spec,
-                                       int32 row);
+                                       int32 row, GfScalar *partition);
 
 /* An integer from a column that may be missing. */
 extern int64 gf_iceberg_cell(const GfVector *column, int32 row, int64 absent);
@@ -111,9 +126,6 @@ extern bool gf_iceberg_entry_is_vector(const GfIcebergEntry *entry);
 extern GfScalar gf_iceberg_entry_metric(const GfIcebergEntry *entry, GfIcebergMetric metric,
                                         int id);
 extern GfStats gf_iceberg_entry_stats(const GfIcebergEntry *entry, const GfField *field);
-
-/* A value for each of the spec's fields. They point into the manifest. */
-extern void gf_iceberg_entry_partition(const GfIcebergEntry *entry, GfScalar *values);
 
 /* Sets "key" to bytes that are equal for equal partitions of one spec, and for no others. */
 extern void gf_iceberg_entry_key(const GfIcebergEntry *entry, StringInfo key);

@@ -4,11 +4,11 @@
  */
 #include "postgres.h"
 
-#include <zlib.h>
-
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "format/codec/codec.h"
 #include "lake/file_cache.h"
 #include "lake/iceberg/metadata.h"
 #include "lake/iceberg/schema.h"
@@ -28,20 +28,46 @@ find_by(const json_t *array, const char *key, int64 id)
 	return NULL;
 }
 
+static bool
+has_fields(const GfField *schema, List *ids)
+{
+	ListCell *cell;
+
+	foreach (cell, ids)
+		if (gf_iceberg_find_field(schema, lfirst_int(cell)) == NULL)
+			return false;
+	return true;
+}
+
+/* The newest schema with all of these fields, or NULL. Sets *json to its JSON, if there is one. */
+static const GfField *
+find_schema(const GfIcebergMetadata *metadata, List *ids, json_t **json)
+{
+	const json_t *schemas = json_object_get(metadata->json, "schemas");
+
+	if (has_fields(metadata->schema, ids))
+		return metadata->schema;
+	for (size_t i = json_array_size(schemas); i > 0; i--)
+	{
+		const GfField *schema =
+			gf_iceberg_schema_parse(json_array_get(schemas, i - 1), metadata->path);
+
+		CHECK_FOR_INTERRUPTS();
+		if (has_fields(schema, ids))
+		{
+			*json = json_array_get(schemas, i - 1);
+			return schema;
+		}
+	}
+	return NULL;
+}
+
 const GfField *
 gf_iceberg_schema_with(const GfIcebergMetadata *metadata, int id)
 {
-	const json_t *schemas = json_object_get(metadata->json, "schemas");
-	const GfField *schema = metadata->schema;
+	json_t *json;
 
-	for (size_t i = json_array_size(schemas); gf_iceberg_find_field(schema, id) == NULL; i--)
-	{
-		if (i == 0)
-			return NULL;
-		CHECK_FOR_INTERRUPTS();
-		schema = gf_iceberg_schema_parse(json_array_get(schemas, i - 1), metadata->path);
-	}
-	return schema;
+	return find_schema(metadata, list_make1_int(id), &json);
 }
 
 static void
@@ -49,6 +75,7 @@ add_spec(GfIcebergMetadata *metadata, int64 id, json_t *fields)
 {
 	GfIcebergSpec *spec = palloc(sizeof(GfIcebergSpec));
 	int count = (int) json_array_size(fields);
+	List *source_ids = NIL;
 
 	*spec = (GfIcebergSpec){(int) id, count, palloc(count * sizeof(GfTransform)), .json = fields};
 	for (int i = 0; i < count; i++)
@@ -65,7 +92,11 @@ add_spec(GfIcebergMetadata *metadata, int64 id, json_t *fields)
 			transform, schema != NULL ? gf_iceberg_find_field(schema, source_id) : NULL,
 			(int) gf_iceberg_integer(field, "field-id", FIRST_PARTITION_FIELD_ID + i), name);
 		spec->partitions |= spec->fields[i].kind != GF_TRANSFORM_VOID;
+		if (schema != NULL)
+			source_ids = lappend_int(source_ids, source_id);
 	}
+	spec->schema_json = metadata->schema_json;
+	(void) find_schema(metadata, source_ids, &spec->schema_json);
 	metadata->specs = lappend(metadata->specs, spec);
 }
 
@@ -132,40 +163,14 @@ gf_iceberg_metadata_parse(json_t *json, const char *path)
 	return metadata;
 }
 
-static void *
-allocate_for_zlib(void *opaque, unsigned count, unsigned size)
-{
-	return palloc_extended((size_t) count * size, MCXT_ALLOC_NO_OOM);
-}
-
-static void
-free_for_zlib(void *opaque, void *memory)
-{
-	pfree(memory);
-}
-
 static StringInfo
-gunzip(const StringInfoData *packed, const char *path)
+gunzip(StringInfo packed, const char *path)
 {
 	StringInfo text = makeStringInfo();
-	z_stream stream = {.next_in = (Bytef *) packed->data,
-	                   .avail_in = packed->len,
-	                   .zalloc = allocate_for_zlib,
-	                   .zfree = free_for_zlib};
-	int status = inflateInit2(&stream, 16 + MAX_WBITS);
 
-	while (status == Z_OK)
-	{
-		CHECK_FOR_INTERRUPTS();
-		enlargeStringInfo(text, packed->len);
-		stream.next_out = (Bytef *) text->data + text->len;
-		stream.avail_out = packed->len;
-		status = inflate(&stream, Z_NO_FLUSH);
-		text->len = (int) stream.total_out;
-	}
-	if (status != Z_STREAM_END)
-		gf_raise_corrupt(path, "Its gzip stream is damaged or cut short.");
-	inflateEnd(&stream);
+	gf_inflater_run(gf_inflater_create(GF_CODEC_GZIP, path),
+	                (GfBytes){packed->data, packed->data + packed->len}, text);
+	pfree(packed->data);
 	return text;
 }
 
@@ -219,6 +224,12 @@ gf_iceberg_spec(const GfIcebergMetadata *metadata, int64 id)
 	gf_raise_corrupt(metadata->path, "It lacks the partition spec %lld.", (long long) id);
 }
 
+const GfIcebergSpec *
+gf_iceberg_default_spec(const GfIcebergMetadata *metadata)
+{
+	return gf_iceberg_spec(metadata, gf_iceberg_integer(metadata->json, "default-spec-id", 0));
+}
+
 json_t *
 gf_iceberg_find_snapshot(const GfIcebergMetadata *metadata, int64 id)
 {
@@ -252,4 +263,20 @@ gf_iceberg_property(const GfIcebergMetadata *metadata, const char *key, const ch
 	const char *value = gf_iceberg_string(json_object_get(metadata->json, "properties"), key);
 
 	return value != NULL ? value : absent;
+}
+
+int64
+gf_iceberg_number_property(const GfIcebergMetadata *metadata, const char *key, int64 absent)
+{
+	int64 number = strtoll(gf_iceberg_property(metadata, key, ""), NULL, 10);
+
+	return number > 0 ? number : absent;
+}
+
+bool
+gf_iceberg_flag_property(const GfIcebergMetadata *metadata, const char *key, bool absent)
+{
+	bool flag;
+
+	return parse_bool(gf_iceberg_property(metadata, key, ""), &flag) ? flag : absent;
 }

@@ -12,8 +12,9 @@ typedef struct GfIcebergSpec
 	int id;
 	int count;
 	GfTransform *fields;
-	bool partitions; /* it has a field that is not void */
-	json_t *json;    /* the array of its fields */
+	bool partitions;     /* it has a field that is not void */
+	json_t *json;        /* the array of its fields */
+	json_t *schema_json; /* the newest schema that has their sources */
 } GfIcebergSpec;
 
 typedef struct GfIcebergMetadata
@@ -35,6 +36,9 @@ extern const GfIcebergMetadata *gf_iceberg_metadata_read(const GfLake *lake, con
 /* Raises if there is none. */
 extern const GfIcebergSpec *gf_iceberg_spec(const GfIcebergMetadata *metadata, int64 id);
 
+/* The one that new files get. */
+extern const GfIcebergSpec *gf_iceberg_default_spec(const GfIcebergMetadata *metadata);
+
 /* The newest schema that has the field, which the table may have dropped; or NULL. */
 extern const GfField *gf_iceberg_schema_with(const GfIcebergMetadata *metadata, int id);
 
@@ -50,6 +54,18 @@ extern int64 gf_iceberg_summary_count(const json_t *snapshot, const char *key);
 /* A table property. */
 extern const char *gf_iceberg_property(const GfIcebergMetadata *metadata, const char *key,
                                        const char *absent);
+
+/* The same for a positive number and for a boolean. What is neither counts as absent. */
+extern int64 gf_iceberg_number_property(const GfIcebergMetadata *metadata, const char *key,
+                                        int64 absent);
+extern bool gf_iceberg_flag_property(const GfIcebergMetadata *metadata, const char *key,
+                                     bool absent);
+
+static inline void
+gf_iceberg_set_integer(json_t *object, const char *key, int64 value)
+{
+	json_object_set_new(object, key, json_integer(value));
+}
 
 static inline const char *
 gf_iceberg_string(const json_t *object, const char *key)

@@ -1,27 +1,25 @@
 /*
  * Plans a scan: first the delete manifests are indexed, then each data file that may hold a wanted
- * row becomes a task. Only one manifest is held at a time.
+ * row becomes a task.
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "utils/memutils.h"
-
 #include "lake/byte_map.h"
 #include "lake/iceberg/delete_index.h"
+#include "lake/iceberg/partition.h"
 #include "lake/iceberg/plan.h"
 #include "lake/iceberg/prune.h"
+#include "lake/iceberg/walk.h"
 
 /* What the files of a partition share. */
 typedef struct Partition
 {
 	const char *name;
-	List *constants;
+	List *constants; /* the files of a table that was taken over from Hive lack these columns */
 } Partition;
 
 typedef struct Planner
 {
-	const GfLake *lake;
 	const GfIcebergMetadata *metadata;
 	GfPlan *plan;
 	MemoryContext context; /* the plan's */
@@ -31,50 +29,8 @@ typedef struct Planner
 	StringInfo key;
 } Planner;
 
-char *
-gf_iceberg_partition_name(const GfIcebergSpec *spec, const GfScalar *values)
-{
-	StringInfoData name;
-	char *result;
-
-	initStringInfo(&name);
-	for (int i = 0; i < spec->count; i++)
-	{
-		const GfTransform *field = &spec->fields[i];
-
-		if (field->kind >= GF_TRANSFORM_VOID)
-			continue;
-		appendStringInfo(&name, "%s%s=", name.len > 0 ? "/" : "", field->result->name);
-		gf_transform_append(&name, field, field->result, &values[i]);
-	}
-	result = name.len > 0 ? pstrdup(name.data) : NULL;
-	pfree(name.data);
-	return result;
-}
-
-/* The files of a table that was taken over from Hive lack these columns. */
-static List *
-identity_constants(const GfField *schema, const GfIcebergSpec *spec, const GfScalar *values)
-{
-	List *constants = NIL;
-
-	for (int i = 0; i < spec->count; i++)
-	{
-		const GfField *source = spec->fields[i].source;
-		GfConstant *constant;
-
-		if (spec->fields[i].kind != GF_TRANSFORM_IDENTITY ||
-		    !list_member_ptr(schema->children, source))
-			continue;
-		constant = palloc(sizeof(GfConstant));
-		*constant = (GfConstant){source, gf_scalar_copy(source->kind, &values[i])};
-		constants = lappend(constants, constant);
-	}
-	return constants;
-}
-
 static const Partition *
-partition_of(Planner *planner, const GfIcebergEntry *entry, const GfScalar *values)
+partition_of(Planner *planner, const GfIcebergEntry *entry)
 {
 	Partition **partition;
 
@@ -84,18 +40,18 @@ partition_of(Planner *planner, const GfIcebergEntry *entry, const GfScalar *valu
 	if (*partition == NULL)
 	{
 		*partition = palloc(sizeof(Partition));
-		(*partition)->name = gf_iceberg_partition_name(entry->spec, values);
-		(*partition)->constants =
-			identity_constants(planner->metadata->schema, entry->spec, values);
+		(*partition)->name = gf_iceberg_partition_name(entry->spec, entry->partition);
+		(*partition)->constants = gf_iceberg_partition_constants(planner->metadata->schema,
+		                                                         entry->spec, entry->partition);
 	}
 	return *partition;
 }
 
 static void
-add_task(Planner *planner, const GfIcebergEntry *entry, const GfScalar *values)
+add_task(Planner *planner, const GfIcebergEntry *entry)
 {
 	MemoryContext caller = MemoryContextSwitchTo(planner->context);
-	const Partition *partition = partition_of(planner, entry, values);
+	const Partition *partition = partition_of(planner, entry);
 	GfDataFile *file = palloc0(sizeof(GfDataFile));
 	GfTask *task = palloc0(sizeof(GfTask));
 
@@ -114,45 +70,33 @@ add_task(Planner *planner, const GfIcebergEntry *entry, const GfScalar *values)
 }
 
 static void
-plan_manifest(Planner *planner, const GfIcebergManifestRef *ref, const GfIcebergManifest *manifest)
+plan_entry(const GfIcebergEntry *entry, void *argument)
 {
-	const GfIcebergSpec *spec = gf_iceberg_spec(planner->metadata, ref->spec_id);
-	GfScalar *values = palloc(spec->count * sizeof(GfScalar));
+	Planner *planner = argument;
+	bool is_data = entry->content == GF_ICEBERG_DATA;
 
-	gf_iceberg_manifest_check(ref, manifest, spec);
-	for (int32 row = 0; row < manifest->count; row++)
+	if (!gf_iceberg_entry_may_match(&planner->pruner, entry))
 	{
-		GfIcebergEntry entry = gf_iceberg_entry(ref, manifest, spec, row);
-
-		CHECK_FOR_INTERRUPTS();
-		if (entry.status == GF_ICEBERG_DELETED)
-			continue;
-		gf_iceberg_entry_partition(&entry, values);
-		if (!gf_iceberg_entry_may_match(&planner->pruner, &entry, values))
-		{
-			planner->plan->files_skipped += !ref->has_deletes;
-			planner->plan->bytes_skipped += ref->has_deletes ? 0 : entry.size;
-		}
-		else if (ref->has_deletes)
-			gf_delete_index_add(planner->deletes, &entry);
-		else
-			add_task(planner, &entry, values);
+		planner->plan->files_skipped += is_data;
+		planner->plan->bytes_skipped += is_data ? entry->size : 0;
 	}
+	else if (is_data)
+		add_task(planner, entry);
+	else
+		gf_delete_index_add(planner->deletes, entry);
 }
 
 static bool
 is_wanted(Planner *planner, const GfIcebergManifestRef *ref)
 {
-	int64 added = ref->files[GF_ICEBERG_ADDED];
-	int64 existing = ref->files[GF_ICEBERG_EXISTING];
-
-	if ((added != 0 || existing != 0) &&
+	if (gf_iceberg_manifest_is_live(ref) &&
 	    gf_iceberg_manifest_may_match(&planner->pruner, ref,
 	                                  gf_iceberg_spec(planner->metadata, ref->spec_id)))
 		return true;
 	planner->plan->manifests_skipped++;
 	if (!ref->has_deletes)
-		planner->plan->files_skipped += Max(added, 0) + Max(existing, 0);
+		planner->plan->files_skipped +=
+			Max(ref->files[GF_ICEBERG_ADDED], 0) + Max(ref->files[GF_ICEBERG_EXISTING], 0);
 	return false;
 }
 
@@ -179,28 +123,15 @@ void
 gf_iceberg_plan(const GfLake *lake, const GfIcebergMetadata *metadata, List *manifests,
                 const GfPredicate *predicate, GfPlan *plan)
 {
-	MemoryContext context = CurrentMemoryContext;
-	MemoryContext scratch =
-		AllocSetContextCreate(context, "gravflink manifest", ALLOCSET_DEFAULT_SIZES);
-	Planner planner = {lake,
-	                   metadata,
-	                   plan,
-	                   context,
-	                   {predicate, context},
-	                   gf_delete_index_create(metadata, predicate),
-	                   gf_byte_map_create(context),
-	                   makeStringInfo()};
+	Planner planner = {.metadata = metadata,
+	                   .plan = plan,
+	                   .context = CurrentMemoryContext,
+	                   .pruner = {predicate, CurrentMemoryContext},
+	                   .deletes = gf_delete_index_create(metadata, predicate),
+	                   .partitions = gf_byte_map_create(CurrentMemoryContext),
+	                   .key = makeStringInfo()};
 	List *chosen = choose_manifests(&planner, manifests);
-	GfCachedFiles *files = gf_cached_files_open(lake, chosen, gf_iceberg_manifest_parse);
-	ListCell *cell;
 
-	MemoryContextSwitchTo(scratch);
-	foreach (cell, chosen)
-	{
-		plan_manifest(&planner, lfirst(cell), gf_cached_files_next(files));
-		plan->manifests_read++;
-		MemoryContextReset(scratch);
-	}
-	MemoryContextSwitchTo(context);
-	MemoryContextDelete(scratch);
+	gf_iceberg_walk((GfIcebergWalk){lake, metadata, chosen, plan_entry, &planner});
+	plan->manifests_read = list_length(chosen);
 }

@@ -10,7 +10,4 @@
 extern void gf_iceberg_plan(const GfLake *lake, const GfIcebergMetadata *metadata, List *manifests,
                             const GfPredicate *predicate, GfPlan *plan);
 
-/* A partition for people, such as day=2024-03-10/kind=a. NULL if the spec makes none. */
-extern char *gf_iceberg_partition_name(const GfIcebergSpec *spec, const GfScalar *values);
-
 #endif

@@ -130,10 +130,44 @@ gf_iceberg_manifest_may_match(GfIcebergPruner *pruner, const GfIcebergManifestRe
 }
 
 bool
-gf_iceberg_entry_may_match(GfIcebergPruner *pruner, const GfIcebergEntry *entry,
-                           const GfScalar *partition)
+gf_iceberg_entry_may_match(GfIcebergPruner *pruner, const GfIcebergEntry *entry)
 {
-	Subject subject = {pruner, entry->spec, NIL, entry, partition};
+	Subject subject = {pruner, entry->spec, NIL, entry, entry->partition};
 
 	return gf_predicate_may_match(pruner->predicate, leaf_may_match, &subject);
+}
+
+static bool
+lies_below(GfKind kind, const GfStats *low, const GfStats *high)
+{
+	return low->has_max && high->has_min && gf_scalar_compare(kind, &low->max, &high->min) < 0;
+}
+
+bool
+gf_iceberg_stats_may_overlap(GfKind kind, const GfStats *left, const GfStats *right)
+{
+	if (!left->no_nulls && !right->no_nulls)
+		return true;
+	return !left->only_nulls && !right->only_nulls && !lies_below(kind, left, right) &&
+	       !lies_below(kind, right, left);
+}
+
+bool
+gf_iceberg_entry_may_overlap(const GfIcebergEntry *entry, const GfIcebergSpec *spec,
+                             const GfScalar *partition)
+{
+	for (int i = 0; i < spec->count; i++)
+	{
+		const GfTransform *transform = &spec->fields[i];
+		GfStats wanted = stats_of_value(&partition[i]);
+		GfStats held;
+
+		if (transform->kind >= GF_TRANSFORM_VOID || gf_kind_is_real(transform->source->kind))
+			continue;
+		gf_transform_invert(transform, &wanted);
+		held = gf_iceberg_entry_stats(entry, transform->source);
+		if (!gf_iceberg_stats_may_overlap(transform->source->kind, &held, &wanted))
+			return false;
+	}
+	return true;
 }

@@ -16,8 +16,13 @@ typedef struct GfIcebergPruner
 extern bool gf_iceberg_manifest_may_match(GfIcebergPruner *pruner, const GfIcebergManifestRef *ref,
                                           const GfIcebergSpec *spec);
 
-/* "partition" holds the entry's values. */
-extern bool gf_iceberg_entry_may_match(GfIcebergPruner *pruner, const GfIcebergEntry *entry,
-                                       const GfScalar *partition);
+extern bool gf_iceberg_entry_may_match(GfIcebergPruner *pruner, const GfIcebergEntry *entry);
+
+/* Whether a data file may hold rows that another spec would put into that partition. */
+extern bool gf_iceberg_entry_may_overlap(const GfIcebergEntry *entry, const GfIcebergSpec *spec,
+                                         const GfScalar *partition);
+
+/* Whether two sets of values, without NaN, may have one in common. NULL counts as a value. */
+extern bool gf_iceberg_stats_may_overlap(GfKind kind, const GfStats *left, const GfStats *right);
 
 #endif

@@ -91,18 +91,13 @@ add_child(GfField *parent, const json_t *id, const char *name, const char *path)
 static void
 parse_member(GfField *parent, const json_t *json, const char *path, int depth)
 {
-	const json_t *initial = json_object_get(json, "initial-default");
+
 	GfField *field = add_child(parent, json_object_get(json, "id"),
 	                           json_string_value(json_object_get(json, "name")), path);
 
 	field->required = json_is_true(json_object_get(json, "required"));
 	parse_type(field, json_object_get(json, "type"), path, depth);
-	if (initial == NULL || json_is_null(initial) || field->kind == GF_KIND_UNSUPPORTED)
-		return;
-	field->initial = gf_iceberg_value_from_json(field, initial);
-	if (field->initial == NULL)
-		gf_raise_corrupt(path, "The default of field \"%s\" is no value of its type.",
-		                 gf_remote_text(field->name, -1));
+	field->initial = gf_iceberg_default(field, json, "initial-default", path);
 }
 
 /* A list's element, or a map's key or value. */

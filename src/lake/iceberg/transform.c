@@ -214,9 +214,8 @@ find_start(const GfTransform *transform, GfScalar *bound, int offset, int nudge)
 	       !__builtin_add_overflow(bound->integer, nudge, &bound->integer);
 }
 
-/* Makes the bound pass all bytes that start with it. False if none does. */
-static bool
-pass_extensions(GfScalar *bound)
+bool
+gf_pass_extensions(GfScalar *bound)
 {
 	char *data;
 
@@ -237,7 +236,7 @@ invert_truncation(const GfTransform *transform, GfStats *stats)
 	int32 rest = transform->width - 1;
 
 	if (gf_kind_is_bytes(transform->source->kind))
-		stats->has_max = stats->has_max && (max->bytes.length <= rest || pass_extensions(max));
+		stats->has_max = stats->has_max && (max->bytes.length <= rest || gf_pass_extensions(max));
 	else if (transform->source->kind == GF_KIND_DECIMAL)
 		stats->has_max =
 			stats->has_max && !__builtin_add_overflow(max->decimal, rest, &max->decimal);
@@ -268,8 +267,7 @@ gf_transform_invert(const GfTransform *transform, GfStats *stats)
 }
 
 void
-gf_transform_append(StringInfo text, const GfTransform *transform, const GfField *type,
-                    const GfScalar *result)
+gf_transform_append(StringInfo text, const GfTransform *transform, const GfScalar *result)
 {
 	int64 period = (int32) result->integer;
 	int64 per_whole = transform->kind == GF_TRANSFORM_HOUR ? HOURS_PER_DAY : MONTHS_PER_YEAR;
@@ -288,5 +286,5 @@ gf_transform_append(StringInfo text, const GfTransform *transform, const GfField
 		appendStringInfo(text, "-%02d", part);
 	}
 	else
-		gf_iceberg_append_value(text, type, result);
+		gf_iceberg_append_value(text, transform->result, result);
 }

@@ -39,8 +39,11 @@ extern GfScalar gf_transform_apply(const GfTransform *transform, const GfScalar 
 /* Turns what is known of some results into what follows for the values that gave them. */
 extern void gf_transform_invert(const GfTransform *transform, GfStats *stats);
 
-/* Appends a result, of that type, for people to read. */
-extern void gf_transform_append(StringInfo text, const GfTransform *transform, const GfField *type,
+/* Raises a bound to the least that is above all bytes that start with it. False if none is. */
+extern bool gf_pass_extensions(GfScalar *bound);
+
+/* Appends a result for people to read. */
+extern void gf_transform_append(StringInfo text, const GfTransform *transform,
                                 const GfScalar *result);
 
 #endif

@@ -14,6 +14,8 @@
 
 #include "lake/iceberg/value.h"
 
+static const GfScalar *value_from_json(const GfField *field, const json_t *json);
+
 /* A bound keeps the type that its column had then, which its length tells. */
 static bool
 read_integer(const GfField *field, const char *data, int32 length, int64 *integer)
@@ -245,7 +247,7 @@ parse_hex(const GfField *field, const char *text, GfScalar *value)
 static bool
 append_json(GfBuilder *builder, const GfField *field, const json_t *json)
 {
-	const GfScalar *value = gf_iceberg_value_from_json(field, json);
+	const GfScalar *value = value_from_json(field, json);
 
 	if (value != NULL)
 		gf_builder_append(builder, value);
@@ -336,14 +338,30 @@ parse_json(const GfField *field, const json_t *json, GfScalar *value)
 	}
 }
 
-const GfScalar *
-gf_iceberg_value_from_json(const GfField *field, const json_t *json)
+/* NULL if the JSON is no value of that type. */
+static const GfScalar *
+value_from_json(const GfField *field, const json_t *json)
 {
 	GfScalar *value = palloc0(sizeof(GfScalar));
 
 	check_stack_depth();
 	value->isnull = json_is_null(json);
 	return value->isnull || parse_json(field, json, value) ? value : NULL;
+}
+
+const GfScalar *
+gf_iceberg_default(const GfField *field, const json_t *member, const char *key, const char *path)
+{
+	const json_t *json = json_object_get(member, key);
+	const GfScalar *value;
+
+	if (json == NULL || json_is_null(json) || field->kind == GF_KIND_UNSUPPORTED)
+		return NULL;
+	value = value_from_json(field, json);
+	if (value == NULL)
+		gf_raise_corrupt(path, "The %s of field \"%s\" is no value of its type.", key,
+		                 gf_remote_text(field->name, -1));
+	return value;
 }
 
 static void

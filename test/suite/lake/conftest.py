@@ -1,11 +1,13 @@
 """The fixtures of the lake's tests."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
 from support.hive import Hive
+from support.iceberg import Iceberg
 from support.lake import Lake
 from support.metalake import Metalake
 
@@ -18,3 +20,18 @@ def lake(metalake: Metalake, warehouse: Path, remotes_cleanup: contextlib.ExitSt
 @pytest.fixture
 def hive(metalake: Metalake, warehouse: Path, remotes_cleanup: contextlib.ExitStack) -> Hive:
     return remotes_cleanup.enter_context(Hive(metalake, warehouse))
+
+
+@pytest.fixture
+def new_iceberg(
+    metalake: Metalake, warehouse: Path, remotes_cleanup: contextlib.ExitStack
+) -> Callable[..., Iceberg]:
+    """Takes a backend, a store and further catalog properties, or another `metalake`."""
+    return lambda *arguments, metalake=metalake: remotes_cleanup.enter_context(
+        Iceberg(metalake, warehouse, *arguments)
+    )
+
+
+@pytest.fixture
+def iceberg(new_iceberg: Callable[..., Iceberg]) -> Iceberg:
+    return new_iceberg()

@@ -1,0 +1,232 @@
+/*
+ * Runs a lake catalog's statements, by presenting its jdbc backend to the pool as a JDBC catalog.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+
+#include "database/aside.h"
+#include "database/connection.h"
+#include "database/link.h"
+
+/* Of the statement under way. */
+static const GfCatalogTable *lake_table;
+
+static const GfProduct *
+product_of(const GfCatalog *catalog)
+{
+	const char *url = gf_json_text(catalog->properties, "uri");
+
+	if (url != NULL && strstr(url, "jdbc:postgresql:") == url + strspn(url, " "))
+		return &gf_product_postgresql;
+	if (url != NULL && (strstr(url, "jdbc:mysql:") != NULL || strstr(url, "jdbc:mariadb:") != NULL))
+		return &gf_product_mysql;
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("the jdbc backend of catalog \"%s\" is neither PostgreSQL nor MySQL", catalog->name),
+		errhint("Its property \"uri\" must start with jdbc:postgresql:, jdbc:mysql: or "
+		        "jdbc:mariadb:."));
+}
+
+static const GfCatalog *
+as_jdbc_catalog(const GfServer *server, const char *name)
+{
+	static const char *const keys[][3] = {{"jdbc-url", "uri", "uri"},
+	                                      {"jdbc-user", "jdbc-user", "jdbc.user"},
+	                                      {"jdbc-password", "jdbc-password", "jdbc.password"}};
+	const GfCatalog *lake = lake_table->catalog(server, name);
+	GfCatalog *catalog = palloc0(sizeof(GfCatalog));
+
+	catalog->name = lake->name;
+	catalog->provider = product_of(lake) == &gf_product_mysql ? "jdbc-mysql" : "jdbc-postgresql";
+	catalog->properties = gf_json_own(gf_json_object());
+	catalog->trusted = gf_json_own(gf_json_object());
+	for (size_t i = 0; i < lengthof(keys); i++)
+	{
+		json_object_set(catalog->properties, keys[i][0], json_object_get(lake->engine, keys[i][2]));
+		json_object_set(catalog->trusted, keys[i][0], json_object_get(lake->trusted, keys[i][1]));
+	}
+	return catalog;
+}
+
+static GfRequest
+make_request(const GfProduct *product, const char *sql, List *parameters, bool has_rows)
+{
+	GfRequest request = {.reusable = true, .has_rows = has_rows};
+	StringInfo text = makeStringInfo();
+	int number = 0;
+	ListCell *cell;
+
+	for (; *sql != '\0'; sql++)
+		if (*sql == '?' && product->numbers_parameters)
+			appendStringInfo(text, "$%d", ++number);
+		else
+			appendStringInfoChar(text, *sql);
+	request.statement.sql = text->data;
+
+	foreach (cell, parameters)
+	{
+		GfParameter *parameter = palloc0(sizeof(GfParameter));
+
+		parameter->type = TEXTOID;
+		parameter->value = CStringGetTextDatum(
+			pg_any_to_server(lfirst(cell), (int) strlen(lfirst(cell)), PG_UTF8));
+		request.statement.parameters = lappend(request.statement.parameters, parameter);
+	}
+	return request;
+}
+
+/* Gives DONE, FAILED, LOST, or BLOCKED if the database was silent for too long. */
+static GfStep
+exchange(GfConnection *connection, const GfRequest *request, List **rows)
+{
+	GfLink *link = connection->link;
+	TimestampTz deadline = gf_deadline(connection->peer.request_timeout);
+	GfStep step;
+
+	gf_note_request(&connection->peer, "%s", request->statement.sql);
+	link->driver->queue(link, request);
+	do
+	{
+		step = link->driver->step(link);
+		if (step == GF_STEP_ROW && link->width > 0)
+			*rows = lappend(*rows, link->cells->data != NULL
+			                           ? pnstrdup(link->cells->data, link->cells->length)
+			                           : NULL);
+	} while (step == GF_STEP_COLUMNS || step == GF_STEP_ROW ||
+	         (step == GF_STEP_BLOCKED && gf_link_wait(link, deadline)));
+	connection->fault = link->fault;
+	return step;
+}
+
+static void
+raise_failure(const GfConnection *connection, GfStep step)
+{
+	if (step == GF_STEP_BLOCKED)
+		gf_raise_timeout(&connection->peer, false);
+	ereport(ERROR, errcode(step == GF_STEP_LOST ? ERRCODE_CONNECTION_FAILURE : ERRCODE_FDW_ERROR),
+	        errmsg("a statement on %s failed", connection->participant.name),
+	        errdetail_internal("%s", gf_remote_text(connection->fault.message, -1)));
+}
+
+/* Undoes what drivers set up for a user's tables: the backend's are found as JDBC finds them. */
+static GfStep
+prepare_session(GfConnection *connection)
+{
+	const char *schema = connection->address->search_path;
+	const char *sql =
+		schema != NULL ? "SELECT set_config('search_path', ?, false)" : "RESET search_path";
+	GfRequest request = make_request(connection->product, sql,
+	                                 schema ? list_make1(pstrdup(schema)) : NIL, schema != NULL);
+	List *rows = NIL;
+
+	if (connection->product == &gf_product_mysql)
+		request = make_request(connection->product, "SET autocommit = 1", NIL, false);
+	return exchange(connection, &request, &rows);
+}
+
+/* For a statement without effects, which can be repeated if the link was closed while idle. */
+static List *
+query(GfConnection *connection, const char *sql, List *parameters)
+{
+	GfRequest request = make_request(connection->product, sql, parameters, true);
+
+	for (int attempt = 0;; attempt++)
+	{
+		List *rows = NIL;
+		GfStep step;
+
+		gf_connection_open(connection);
+		gf_connection_check_login(connection);
+		step = connection->link->prepared == NIL ? prepare_session(connection) : GF_STEP_DONE;
+		if (step == GF_STEP_DONE)
+			step = exchange(connection, &request, &rows);
+		if (step == GF_STEP_DONE)
+			return rows;
+		if (step != GF_STEP_LOST || attempt > 0)
+			raise_failure(connection, step);
+		gf_usage.retries++;
+		gf_connection_close(connection);
+	}
+}
+
+static GfAsideChange
+change(GfConnection *connection, const GfAside *statement)
+{
+	GfRequest request =
+		make_request(connection->product, statement->sql, statement->parameters, false);
+	List *rows = query(connection, "SELECT 'alive'", NIL); /* so a stale link casts no doubt */
+	bool unwatched = false;
+	bool *in_doubt = statement->in_doubt != NULL ? statement->in_doubt : &unwatched;
+	bool doubted_before = *in_doubt;
+	GfStep step;
+
+	*in_doubt = true;
+	step = exchange(connection, &request, &rows);
+	if (step == GF_STEP_FAILED &&
+	    ERRCODE_TO_CATEGORY(connection->fault.sqlstate) == ERRCODE_OPERATOR_INTERVENTION)
+		step = GF_STEP_LOST; /* a server that shuts down may have committed first */
+	if (step == GF_STEP_FAILED || (step == GF_STEP_DONE && connection->link->affected == 0))
+		*in_doubt = doubted_before;
+
+	if (step == GF_STEP_DONE)
+		return (GfAsideChange){.rows = connection->link->affected};
+	if (step != GF_STEP_FAILED)
+	{
+		gf_connection_close(connection);
+		return (GfAsideChange){.unknown = step == GF_STEP_LOST
+		                                      ? gf_remote_text(connection->fault.message, -1)
+		                                      : "The database did not reply in time."};
+	}
+	if (ERRCODE_TO_CATEGORY(connection->fault.sqlstate) != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
+		raise_failure(connection, step);
+	return (GfAsideChange){.duplicate = true};
+}
+
+/* Fills in whichever of the results is asked for. */
+static void
+run(const GfAside *statement, List **rows, GfAsideChange *outcome)
+{
+	const GfCatalogTable *named = statement->named;
+	GfCatalogTable disguised = {as_jdbc_catalog, named->catalog_name};
+	GfConnection *connection =
+		gf_connection_get(product_of(named->catalog(statement->server, named->catalog_name)),
+		                  statement->server, &disguised);
+
+	lake_table = named;
+	PG_TRY();
+	{
+		if (rows != NULL)
+			*rows = query(connection, statement->sql, statement->parameters);
+		else
+			*outcome = change(connection, statement);
+	}
+	PG_CATCH();
+	{
+		gf_connection_close(connection);
+		connection->server = NULL;
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
+	connection->server = NULL;
+}
+
+List *
+gf_aside_select(GfAside statement)
+{
+	List *rows;
+
+	run(&statement, &rows, NULL);
+	return rows;
+}
+
+GfAsideChange
+gf_aside_change(GfAside statement)
+{
+	GfAsideChange outcome;
+
+	run(&statement, NULL, &outcome);
+	return outcome;
+}

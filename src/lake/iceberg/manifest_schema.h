@@ -1,0 +1,69 @@
+/*
+ * The fields of manifests and manifest lists, in each format version.
+ */
+#ifndef GF_LAKE_ICEBERG_MANIFEST_SCHEMA_H
+#define GF_LAKE_ICEBERG_MANIFEST_SCHEMA_H
+
+#include "lake/iceberg/metadata.h"
+
+typedef enum GfIcebergFieldId
+{
+	/* manifest_entry */
+	GF_ID_STATUS = 0,
+	GF_ID_SNAPSHOT = 1,
+	GF_ID_DATA_FILE = 2,
+	GF_ID_SEQUENCE = 3,
+	GF_ID_FILE_SEQUENCE = 4,
+
+	/* data_file */
+	GF_ID_PATH = 100,
+	GF_ID_FORMAT = 101,
+	GF_ID_PARTITION = 102,
+	GF_ID_ROWS = 103,
+	GF_ID_SIZE = 104,
+	GF_ID_BLOCK_SIZE = 105,
+	GF_ID_COLUMN_SIZES = 108,
+	GF_ID_VALUE_COUNTS = 109,
+	GF_ID_NULL_COUNTS = 110,
+	GF_ID_LOWER_BOUNDS = 125,
+	GF_ID_UPPER_BOUNDS = 128,
+	GF_ID_FILE_KEY = 131,
+	GF_ID_SPLIT_OFFSETS = 132,
+	GF_ID_CONTENT = 134,
+	GF_ID_EQUALITY_IDS = 135,
+	GF_ID_NAN_COUNTS = 137,
+	GF_ID_SORT_ORDER = 140,
+	GF_ID_FIRST_ROW = 142,
+	GF_ID_REFERENCED_PATH = 143,
+	GF_ID_CONTENT_OFFSET = 144,
+	GF_ID_CONTENT_SIZE = 145,
+
+	/* manifest_file */
+	GF_ID_MANIFEST_PATH = 500,
+	GF_ID_MANIFEST_SIZE = 501,
+	GF_ID_SPEC = 502,
+	GF_ID_ADDED_SNAPSHOT = 503,
+	GF_ID_ADDED_FILES = 504,
+	GF_ID_EXISTING_FILES = 505,
+	GF_ID_DELETED_FILES = 506,
+	GF_ID_SUMMARIES = 507,
+	GF_ID_ADDED_ROWS = 512,
+	GF_ID_EXISTING_ROWS = 513,
+	GF_ID_DELETED_ROWS = 514,
+	GF_ID_MANIFEST_SEQUENCE = 515,
+	GF_ID_MIN_SEQUENCE = 516,
+	GF_ID_MANIFEST_CONTENT = 517,
+	GF_ID_MANIFEST_KEY = 519,
+	GF_ID_MANIFEST_FIRST_ROW = 520,
+
+	/* field_summary */
+	GF_ID_HAS_NULL = 509,
+	GF_ID_LOWER = 510,
+	GF_ID_UPPER = 511,
+	GF_ID_HAS_NAN = 518
+} GfIcebergFieldId;
+
+extern const GfField *gf_iceberg_entry_schema(int version, const GfIcebergSpec *spec);
+extern const GfField *gf_iceberg_list_schema(int version);
+
+#endif

@@ -1,0 +1,275 @@
+/*
+ * Says how an Iceberg table's data files are written: their format, partitions and names.
+ */
+#include "postgres.h"
+
+#include "lake/iceberg/avro_schema.h"
+#include "lake/iceberg/catalog.h"
+#include "lake/iceberg/partition.h"
+#include "lake/iceberg/value.h"
+#include "lake/iceberg/write.h"
+
+#define DEFAULT_FILE_SIZE ((int64) 512 * 1024 * 1024)
+
+/* A directory's name says what is in it to people only, and file systems limit its length. */
+#define MAX_SEGMENT_LENGTH 100
+
+static const struct
+{
+	const char *name;
+	const char *compression;
+} formats[] = {
+	[GF_FORMAT_PARQUET] = {"parquet", "zstd"},
+	[GF_FORMAT_ORC] = {"orc", "zlib"},
+	[GF_FORMAT_AVRO] = {"avro", "gzip"},
+};
+
+const char *
+gf_iceberg_format_name(GfFileFormat format)
+{
+	return formats[format].name;
+}
+
+void
+gf_iceberg_refuse_write(const GfLake *lake, const char *feature, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+	        errmsg("cannot write to Iceberg table %s, which has %s", lake->name,
+	               gf_remote_text(feature, -1)),
+	        errhint("%s", hint != NULL ? hint : "Write to it with another engine."));
+}
+
+GfFileOptions
+gf_iceberg_file_options(const GfIcebergWrite *write, const char *format, const GfField *schema)
+{
+	for (GfFileFormat i = 0; i < lengthof(formats); i++)
+		if (pg_strcasecmp(format, formats[i].name) == 0)
+			return (GfFileOptions){
+				.format = i,
+				.schema = schema,
+				.compression = gf_iceberg_property(
+					write->metadata, psprintf("write.%s.compression-codec", formats[i].name),
+					formats[i].compression),
+				.avro_schema = i == GF_FORMAT_AVRO ? gf_iceberg_avro_schema(schema) : NULL};
+	gf_iceberg_refuse_write(write->spec.lake, psprintf("the file format %s", format), NULL);
+}
+
+static void
+check_type(const GfLake *lake, const GfField *field)
+{
+	if (field->kind >= GF_KIND_NULL || gf_iceberg_has_nanoseconds(field))
+		gf_iceberg_refuse_write(
+			lake, psprintf("the %s field \"%s\"", field->type_name, field->name), NULL);
+	for (int i = 0; i < list_length(field->children); i++)
+		check_type(lake, gf_field_child(field, i));
+}
+
+/* A column of the type "unknown" is never stored. */
+static const GfField *
+stored_schema(const GfLake *lake)
+{
+	GfField *schema = gf_field_make(GF_NO_FIELD_ID, "table", GF_KIND_STRUCT);
+
+	for (int i = 0; i < list_length(lake->schema->children); i++)
+		if (gf_field_child(lake->schema, i)->kind != GF_KIND_NULL)
+			schema->children = lappend(schema->children, gf_field_child(lake->schema, i));
+	check_type(lake, schema);
+	return schema;
+}
+
+static const GfScalar **
+write_defaults(const GfIcebergMetadata *metadata)
+{
+	const json_t *members = json_object_get(metadata->schema_json, "fields");
+	const GfScalar **defaults = palloc0(json_array_size(members) * sizeof(GfScalar *));
+
+	for (int i = 0; i < list_length(metadata->schema->children); i++)
+		defaults[i] =
+			gf_iceberg_default(gf_field_child(metadata->schema, i), json_array_get(members, i),
+			                   "write-default", metadata->path);
+	return defaults;
+}
+
+static GfWriteSpec *
+begin(GfLake *lake)
+{
+	const GfIcebergTable *table = lake->state;
+	const GfIcebergMetadata *metadata = table->metadata;
+	GfIcebergWrite *write = palloc0(sizeof(GfIcebergWrite));
+
+	write->spec.lake = lake;
+	write->metadata = metadata;
+	write->partitioning = gf_iceberg_default_spec(metadata);
+	write->destinations = gf_byte_map_create(lake->context);
+	write->name = gf_write_unique_name();
+	write->spec.file = gf_iceberg_file_options(
+		write, gf_iceberg_property(metadata, "write.format.default", "parquet"),
+		stored_schema(lake));
+	write->spec.target_file_size =
+		gf_iceberg_number_property(metadata, "write.target-file-size-bytes", DEFAULT_FILE_SIZE);
+	write->spec.partitioned = write->partitioning->partitions;
+	write->spec.defaults = write_defaults(metadata);
+
+	if (gf_iceberg_spec_problem(write->partitioning) != NULL)
+		gf_iceberg_refuse_write(lake, gf_iceberg_spec_problem(write->partitioning), NULL);
+	if (table->backend == &gf_iceberg_hive_backend &&
+	    !gf_iceberg_flag_property(metadata, "engine.hive.lock-enabled", true))
+		gf_iceberg_refuse_write(lake, "engine.hive.lock-enabled off",
+		                        "Its other writers ignore the metastore's lock. Write through "
+		                        "Gravitino, with the server option \"iceberg_rest_uri\".");
+	return &write->spec;
+}
+
+/* The way from a struct down to a field: an integer List of children's indexes. */
+static List *
+way_to(const GfField *parent, int id)
+{
+	for (int i = 0; parent->kind == GF_KIND_STRUCT && i < list_length(parent->children); i++)
+	{
+		const GfField *child = gf_field_child(parent, i);
+		List *rest = way_to(child, id);
+
+		if (child->id == id || rest != NIL)
+			return lcons_int(i, rest);
+	}
+	return NIL;
+}
+
+static GfScalar
+value_along(List *way, const GfBatch *batch, int32 row)
+{
+	GfScalar value;
+
+	if (way == NIL)
+		return (GfScalar){.isnull = true};
+	value = gf_vector_get(batch->columns[linitial_int(way)], row);
+	for (int i = 1; !value.isnull && i < list_length(way); i++)
+		value =
+			gf_vector_get(value.nested.vector->children[list_nth_int(way, i)], value.nested.row);
+	return value;
+}
+
+static GfIcebergDestination *
+make_destination(const GfIcebergWrite *write, const GfScalar *values)
+{
+	MemoryContext caller = MemoryContextSwitchTo(write->spec.lake->context);
+	GfIcebergDestination *destination = palloc(sizeof(GfIcebergDestination));
+
+	destination->values = gf_iceberg_partition_copy(write->partitioning, values);
+	destination->base.partition = gf_iceberg_partition_name(write->partitioning, values);
+	destination->base.constants =
+		gf_iceberg_partition_constants(write->metadata->schema, write->partitioning, values);
+	MemoryContextSwitchTo(caller);
+	return destination;
+}
+
+static void
+route(GfWriteSpec *spec, const GfBatch *batch, const GfDestination **destinations)
+{
+	GfIcebergWrite *write = (GfIcebergWrite *) spec;
+	const GfIcebergSpec *partitioning = write->partitioning;
+	GfScalar *values = palloc(partitioning->count * sizeof(GfScalar));
+	List **ways = palloc0(partitioning->count * sizeof(List *));
+	StringInfo key = makeStringInfo();
+
+	if (gf_iceberg_flag_property(write->metadata, "write.upsert.enabled", false))
+		gf_iceberg_refuse_write(spec->lake, "write.upsert.enabled on",
+		                        "A row written from here would not replace the one with its key. "
+		                        "Only DELETE and TRUNCATE work on such a table.");
+	for (int i = 0; i < partitioning->count; i++)
+		if (partitioning->fields[i].source != NULL)
+			ways[i] = way_to(spec->lake->schema, partitioning->fields[i].source->id);
+
+	for (int32 row = 0; row < batch->rows; row++)
+	{
+		void **destination;
+
+		if (row > 0 && !partitioning->partitions)
+		{
+			destinations[row] = destinations[0];
+			continue;
+		}
+		for (int i = 0; i < partitioning->count; i++)
+		{
+			values[i] = value_along(ways[i], batch, row);
+			values[i] = gf_transform_apply(&partitioning->fields[i], &values[i]);
+		}
+		gf_iceberg_partition_key(partitioning, values, key);
+		destination = gf_byte_map_enter(write->destinations, key->data, key->len);
+		if (*destination == NULL)
+			*destination = make_destination(write, values);
+		destinations[row] = *destination;
+	}
+}
+
+static StringInfo
+directory(const GfIcebergMetadata *metadata, const char *chosen, const char *usual)
+{
+	StringInfo path = makeStringInfo();
+
+	appendStringInfoString(path, chosen != NULL ? chosen : metadata->location);
+	while (path->len > 0 && path->data[path->len - 1] == '/')
+		path->data[--path->len] = '\0';
+	appendStringInfo(path, "/%s", chosen != NULL ? "" : usual);
+	return path;
+}
+
+static void
+append_segments(StringInfo path, const char *partition)
+{
+	int start = path->len;
+
+	for (const char *c = partition; *c != '\0'; c++)
+		if (*c == '/')
+		{
+			appendStringInfoChar(path, '/');
+			start = path->len;
+		}
+		else if (path->len - start >= MAX_SEGMENT_LENGTH)
+			continue;
+		else if (strchr("=%._-", *c) != NULL || (!IS_HIGHBIT_SET(*c) && isalnum(*c)))
+			appendStringInfoChar(path, *c);
+		else
+			appendStringInfo(path, "%%%02X", (uint8) *c);
+	appendStringInfoChar(path, '/');
+}
+
+char *
+gf_iceberg_data_path(GfIcebergWrite *write, const char *partition, const char *ending)
+{
+	const GfIcebergMetadata *metadata = write->metadata;
+	const char *older = gf_iceberg_property(metadata, "write.folder-storage.path", NULL);
+	StringInfo path =
+		directory(metadata, gf_iceberg_property(metadata, "write.data.path", older), "data/");
+
+	if (partition != NULL)
+		append_segments(path, partition);
+	appendStringInfo(path, "%s-%05d%s", write->name, write->file_count++, ending);
+	return path->data;
+}
+
+char *
+gf_iceberg_metadata_path(const GfIcebergMetadata *metadata, const char *name)
+{
+	StringInfo path = directory(
+		metadata, gf_iceberg_property(metadata, "write.metadata.path", NULL), "metadata/");
+
+	appendStringInfoString(path, name);
+	return path->data;
+}
+
+static void
+new_file(GfWriteSpec *spec, const GfDestination *destination, GfDataFile *file)
+{
+	file->path = gf_iceberg_data_path((GfIcebergWrite *) spec, destination->partition,
+	                                  psprintf(".%s", formats[file->format].name));
+	file->matching = GF_MATCH_ID;
+}
+
+const GfWriteFormat gf_iceberg_write_format = {
+	.begin = begin,
+	.route = route,
+	.new_file = new_file,
+	.prepare = gf_iceberg_prepare,
+	.commit = gf_iceberg_commit,
+};
