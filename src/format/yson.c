@@ -18,8 +18,8 @@ void
 gf_yson_fail(const GfYsonReader *reader, const char *problem)
 {
 	ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-			errmsg("malformed YSON in %s at position %zu: %s", reader->what,
-				   (size_t) (reader->next - reader->start), problem));
+	        errmsg("malformed YSON in %s at position %zu: %s", reader->what,
+	               (size_t) (reader->next - reader->start), problem));
 }
 
 const char *
@@ -53,7 +53,7 @@ void
 gf_yson_unexpected(const GfYsonReader *reader, const char *expected)
 {
 	gf_yson_fail(reader,
-				 psprintf("expected %s, found %s", expected, gf_yson_token_name(reader->token)));
+	             psprintf("expected %s, found %s", expected, gf_yson_token_name(reader->token)));
 }
 
 /* The position after the varint, or NULL if it is cut or too long. */
@@ -198,7 +198,7 @@ read_word(GfYsonReader *reader)
 	const char *first = reader->next - 1;
 
 	while (reader->next < reader->end &&
-		   (is_letter(*reader->next) || memchr("0123456789.-+", *reader->next, 13) != NULL))
+	       (is_letter(*reader->next) || memchr("0123456789.-+", *reader->next, 13) != NULL))
 		reader->next++;
 	return (GfYsonText){first, reader->next - first};
 }
@@ -216,7 +216,7 @@ read_literal(GfYsonReader *reader)
 	if (gf_yson_text_equal(word, GF_YSON_LITERAL("%nan")))
 		reader->real = get_float8_nan();
 	else if (gf_yson_text_equal(word, GF_YSON_LITERAL("%inf")) ||
-			 gf_yson_text_equal(word, GF_YSON_LITERAL("%+inf")))
+	         gf_yson_text_equal(word, GF_YSON_LITERAL("%+inf")))
 		reader->real = get_float8_infinity();
 	else if (gf_yson_text_equal(word, GF_YSON_LITERAL("%-inf")))
 		reader->real = -get_float8_infinity();
@@ -326,7 +326,7 @@ static bool
 starts_value(GfYsonToken token)
 {
 	return (token >= GF_YSON_STRING && token <= GF_YSON_UINT64) || token == GF_YSON_ENTITY ||
-		   token == GF_YSON_LIST || token == GF_YSON_MAP || token == GF_YSON_ATTRIBUTES;
+	       token == GF_YSON_LIST || token == GF_YSON_MAP || token == GF_YSON_ATTRIBUTES;
 }
 
 GfYsonToken
@@ -341,7 +341,7 @@ bool
 gf_yson_next_item(GfYsonReader *reader, GfYsonToken closer)
 {
 	bool first = reader->token == GF_YSON_END || reader->token == GF_YSON_LIST ||
-				 reader->token == GF_YSON_MAP || reader->token == GF_YSON_ATTRIBUTES;
+	             reader->token == GF_YSON_MAP || reader->token == GF_YSON_ATTRIBUTES;
 
 	CHECK_FOR_INTERRUPTS();
 	if (gf_yson_next(reader) != closer && !first)
@@ -374,7 +374,8 @@ void
 gf_yson_check_depth(const GfYsonReader *reader, int depth)
 {
 	if (depth > GF_YSON_MAX_DEPTH)
-		gf_yson_fail(reader, "values are nested more than " CppAsString2(GF_YSON_MAX_DEPTH) " deep");
+		gf_yson_fail(reader,
+		             "values are nested more than " CppAsString2(GF_YSON_MAX_DEPTH) " deep");
 	check_stack_depth();
 }
 
@@ -388,7 +389,7 @@ gf_yson_skip(GfYsonReader *reader)
 		if (token == GF_YSON_LIST || token == GF_YSON_MAP || token == GF_YSON_ATTRIBUTES)
 			depth++;
 		else if (token == GF_YSON_LIST_END || token == GF_YSON_MAP_END ||
-				 token == GF_YSON_ATTRIBUTES_END)
+		         token == GF_YSON_ATTRIBUTES_END)
 			depth--;
 		if (token == GF_YSON_END || depth < 0)
 			gf_yson_unexpected(reader, "the rest of a value");

@@ -41,7 +41,7 @@ typedef struct GfYsonText
 	size_t length;
 } GfYsonText;
 
-#define GF_YSON_LITERAL(text) ((GfYsonText){text, sizeof(text) - 1})
+#define GF_YSON_LITERAL(text) ((GfYsonText) {text, sizeof(text) - 1})
 
 typedef struct GfYsonReader
 {
@@ -64,16 +64,14 @@ typedef struct GfYsonReader
 static inline GfYsonReader
 gf_yson_reader(GfYsonText input, const char *what)
 {
-	return (GfYsonReader){.start = input.bytes,
-						  .next = input.bytes,
-						  .end = input.bytes + input.length,
-						  .what = what};
+	return (GfYsonReader) {
+		.start = input.bytes, .next = input.bytes, .end = input.bytes + input.length, .what = what};
 }
 
 static inline GfYsonText
 gf_yson_text_of(const StringInfoData *buffer)
 {
-	return (GfYsonText){buffer->data, buffer->len};
+	return (GfYsonText) {buffer->data, buffer->len};
 }
 
 static inline bool
@@ -122,10 +120,10 @@ extern void gf_yson_skip(GfYsonReader *reader);
 /* What lies at the start of a stream of rows, which may be cut anywhere. */
 typedef struct GfYsonRows
 {
-	int64 count;	 /* of whole rows */
-	size_t length;	 /* up to the end of the last of them */
+	int64 count;     /* of whole rows */
+	size_t length;   /* up to the end of the last of them */
 	GfYsonText last; /* that row */
-	bool cut;		 /* part of another follows */
+	bool cut;        /* part of another follows */
 } GfYsonRows;
 
 /* Matches brackets and no more. Rows are maps in the binary form. */

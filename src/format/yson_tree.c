@@ -37,7 +37,7 @@ parse_items(GfYsonReader *reader, int depth)
 	List *items = NIL;
 
 	for (const char *start = reader->next; gf_yson_next_item(reader, GF_YSON_LIST_END);
-		 start = reader->next)
+	     start = reader->next)
 	{
 		GfYson *item = parse_value(reader, depth + 1);
 
@@ -137,17 +137,17 @@ char *
 gf_yson_string(const GfYson *node)
 {
 	if (node == NULL || node->kind != GF_YSON_STRING ||
-		!pg_verify_mbstr(PG_UTF8, node->string.bytes, (int) node->string.length, true))
+	    !pg_verify_mbstr(PG_UTF8, node->string.bytes, (int) node->string.length, true))
 		return NULL;
 	return pg_any_to_server(pnstrdup(node->string.bytes, node->string.length),
-							(int) node->string.length, PG_UTF8);
+	                        (int) node->string.length, PG_UTF8);
 }
 
 bool
 gf_yson_is(const GfYson *node, const char *string)
 {
 	return node != NULL && node->kind == GF_YSON_STRING &&
-		   gf_yson_text_equal(node->string, (GfYsonText){string, strlen(string)});
+	       gf_yson_text_equal(node->string, (GfYsonText){string, strlen(string)});
 }
 
 bool

@@ -174,8 +174,8 @@ copy_items(GfYsonReader *reader, StringInfo out, bool as_text, int depth, GfYson
 	gf_yson_check_depth(reader, depth);
 	appendStringInfoChar(out, (char) reader->token);
 	for (bool first = true;
-		 keyed ? gf_yson_next_key(reader, closer, &key) : gf_yson_next_item(reader, closer);
-		 first = false)
+	     keyed ? gf_yson_next_key(reader, closer, &key) : gf_yson_next_item(reader, closer);
+	     first = false)
 	{
 		if (!first)
 			appendStringInfoChar(out, GF_YSON_SEPARATOR);

@@ -52,7 +52,7 @@ struct GfSpool
 	int32 *buckets;
 	int32 link_count;
 	int32 capacity; /* of both arrays: a power of two */
-	int64 indexed;	/* entries before this position have links */
+	int64 indexed;  /* entries before this position have links */
 	StringInfoData key;
 };
 
@@ -105,9 +105,9 @@ spill(GfSpool *spool)
 	if (spool->file == NO_FILE)
 		spool->file = open_file();
 	if (FileWrite(spool->file, spool->buffer.data, spool->buffer.len, spool->file_length,
-				  WAIT_EVENT_BUFFILE_WRITE) != spool->buffer.len)
+	              WAIT_EVENT_BUFFILE_WRITE) != spool->buffer.len)
 		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not write pending changes to a temporary file: %m"));
+		        errmsg("could not write pending changes to a temporary file: %m"));
 	spool->file_length += spool->buffer.len;
 	resetStringInfo(&spool->buffer);
 }
@@ -158,7 +158,7 @@ bytes_at(GfSpool *spool, int64 position, int length)
 		enlargeStringInfo(window, size);
 		if (FileRead(spool->file, window->data, size, position, WAIT_EVENT_BUFFILE_READ) != size)
 			ereport(ERROR, errcode_for_file_access(),
-					errmsg("could not read pending changes from a temporary file: %m"));
+			        errmsg("could not read pending changes from a temporary file: %m"));
 		window->len = size;
 		spool->window_start = position;
 	}
@@ -182,7 +182,7 @@ static uint32
 hash_key(const GfSpoolEntry *entry)
 {
 	return hash_combine(hash_bytes((const uint8 *) entry->bytes, (int) entry->key_length),
-						murmurhash32(entry->target));
+	                    murmurhash32(entry->target));
 }
 
 static int32 *
@@ -204,7 +204,7 @@ static void *
 resize(const GfSpool *spool, void *array, size_t size)
 {
 	return array != NULL ? repalloc_huge(array, size)
-						 : MemoryContextAllocHuge(spool->context, size);
+	                     : MemoryContextAllocHuge(spool->context, size);
 }
 
 static void
@@ -212,8 +212,8 @@ grow_index(GfSpool *spool)
 {
 	if (spool->capacity > PG_INT32_MAX / 2)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("too many pending changes to read them back"),
-				errhint("Commit the changes first."));
+		        errmsg("too many pending changes to read them back"),
+		        errhint("Commit the changes first."));
 
 	int32 capacity = Max(64, spool->capacity * 2);
 
@@ -241,7 +241,7 @@ update_index(GfSpool *spool)
 
 static bool
 search(GfSpool *spool, const GfSpoolEntry *wanted, CommandId before, bool first,
-	   GfSpoolEntry *found)
+       GfSpoolEntry *found)
 {
 	uint32 hash = hash_key(wanted);
 	int64 match = -1;
@@ -254,9 +254,9 @@ search(GfSpool *spool, const GfSpoolEntry *wanted, CommandId before, bool first,
 		int64 position = spool->links[link].position;
 
 		if (spool->links[link].hash != hash || !gf_spool_read(spool, &position, found) ||
-			found->target != wanted->target || found->command >= before ||
-			found->key_length != wanted->key_length ||
-			memcmp(found->bytes, wanted->bytes, wanted->key_length) != 0)
+		    found->target != wanted->target || found->command >= before ||
+		    found->key_length != wanted->key_length ||
+		    memcmp(found->bytes, wanted->bytes, wanted->key_length) != 0)
 			continue;
 		if (!first)
 			return true;

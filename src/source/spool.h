@@ -15,9 +15,9 @@ typedef struct GfSpoolEntry
 	CommandId command;
 	uint32 flags; /* the owner's */
 	uint32 key_length;
-	uint32 length;	   /* of the key and what follows it */
+	uint32 length;     /* of the key and what follows it */
 	const char *bytes; /* from a spool: valid until the next call on it */
-	int64 position;	   /* set by a spool */
+	int64 position;    /* set by a spool */
 } GfSpoolEntry;
 
 /* In TopTransactionContext. It must be closed by the transaction's end. */
@@ -37,7 +37,7 @@ extern bool gf_spool_read(GfSpool *spool, int64 *position, GfSpoolEntry *entry);
  * it is InvalidCommandId. "wanted" must not lie in this spool.
  */
 extern bool gf_spool_find(GfSpool *spool, const GfSpoolEntry *wanted, CommandId before,
-						  GfSpoolEntry *found);
+                          GfSpoolEntry *found);
 
 /* The first such entry by any command. */
 extern bool gf_spool_find_first(GfSpool *spool, const GfSpoolEntry *wanted, GfSpoolEntry *found);

@@ -75,7 +75,7 @@ begin(GfYtBatch *batch)
 	batch->transaction = gf_yson_string(gf_yson_get(gf_yt_result(call), "transaction_id"));
 	if (batch->transaction == NULL)
 		ereport(ERROR, errcode(ERRCODE_FDW_UNABLE_TO_CREATE_REPLY),
-				errmsg("%s began no transaction", batch->pending->participant.name));
+		        errmsg("%s began no transaction", batch->pending->participant.name));
 	return NULL;
 }
 
@@ -92,17 +92,18 @@ compare_rows(const GfYtTarget *target, GfYsonText reply, GfYsonText expected, Li
 		if (gf_yson_next(&reader) == GF_YSON_SEPARATOR)
 			gf_yson_next(&reader);
 		if (reader.token == GF_YSON_MAP)
-			gf_yt_put_row(row, target->node.schema, gf_yt_split_row(target->columns, &reader), false);
+			gf_yt_put_row(row, target->node.schema, gf_yt_split_row(target->columns, &reader),
+			              false);
 		else if (reader.token != GF_YSON_ENTITY)
 			gf_yson_unexpected(&reader, "a row");
 
 		expected.length = lfirst_int(cell);
 		if (!gf_yson_text_equal(gf_yson_text_of(row), expected))
 			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-					errmsg("could not serialize access due to a concurrent change to \"%s\"",
-						   target->node.path),
-					errdetail("A row that this transaction read and then wrote has changed since."),
-					errhint("Run the transaction again."));
+			        errmsg("could not serialize access due to a concurrent change to \"%s\"",
+			               target->node.path),
+			        errdetail("A row that this transaction read and then wrote has changed since."),
+			        errhint("Run the transaction again."));
 		expected.bytes += expected.length;
 	}
 	pfree(row->data);
@@ -120,9 +121,9 @@ recheck_run(const GfYtBatch *batch, const GfYtTarget *target, int64 *position)
 	GfSpoolEntry entry;
 
 	for (int64 next = *position;
-		 list_length(lengths) < RECHECK_ROWS && rows->len < MAX_BUFFERED_BYTES &&
-		 gf_spool_read(batch->pending->expected, &next, &entry) && entry.target == target->id;
-		 *position = next)
+	     list_length(lengths) < RECHECK_ROWS && rows->len < MAX_BUFFERED_BYTES &&
+	     gf_spool_read(batch->pending->expected, &next, &entry) && entry.target == target->id;
+	     *position = next)
 	{
 		gf_yt_put_key(keys, entry.bytes, entry.key_length);
 		lengths = lappend_int(lengths, gf_yt_has_row(&entry) ? (int) entry.length : 0);
@@ -132,7 +133,7 @@ recheck_run(const GfYtBatch *batch, const GfYtTarget *target, int64 *position)
 	call->body = gf_yson_text_of(keys);
 	if (gf_yt_wait(call))
 		compare_rows(target, (GfYsonText){call->http->body, call->http->length},
-					 gf_yson_text_of(rows), lengths);
+		             gf_yson_text_of(rows), lengths);
 	MemoryContextSwitchTo(outer);
 	if (call->failed)
 		return call;
@@ -183,7 +184,7 @@ send_parcel(Sender *sender, Parcel *parcel)
 
 	call->subject = path;
 	gf_yt_set(call, "path", "%s%s", is_static(sender->batch) ? "<append=%true>" : "",
-			  gf_yt_quoted(path));
+	          gf_yt_quoted(path));
 	call->body = gf_yson_text_of(&parcel->body);
 	gf_yt_send(call);
 	gf_http_flush(call->http);
@@ -211,10 +212,9 @@ open_parcel(Parcel *parcel, const GfYtTarget *target, bool deletes)
 
 	parcel->target = target;
 	parcel->command = appends ? "write_table" : deletes ? "delete_rows" : "insert_rows";
-	parcel->row_limit =
-		gf_option_int(options, "rows_in_modification_limit",
-					  gf_option_int(options, "batch_size",
-									appends ? PG_INT64_MAX : DEFAULT_ROWS_PER_REQUEST));
+	parcel->row_limit = gf_option_int(
+		options, "rows_in_modification_limit",
+		gf_option_int(options, "batch_size", appends ? PG_INT64_MAX : DEFAULT_ROWS_PER_REQUEST));
 	initStringInfo(&parcel->body);
 }
 
@@ -244,13 +244,14 @@ add_change(Sender *sender, const GfYtTarget *target, const GfSpoolEntry *entry)
 static void
 refuse_parts(const GfYtBatch *batch)
 {
-	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-			errmsg("the transaction changes more than " INT64_FORMAT " rows on %s",
-				   batch->row_limit, batch->pending->participant.name),
-			errdetail("Only plain inserts can be committed in parts. UPDATE, DELETE and ON CONFLICT "
-					  "need one remote transaction."),
-			errhint("Change fewer rows at a time, or raise rows_in_transaction_limit if the cluster "
-					"allows it."));
+	ereport(
+		ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+		errmsg("the transaction changes more than " INT64_FORMAT " rows on %s", batch->row_limit,
+		       batch->pending->participant.name),
+		errdetail("Only plain inserts can be committed in parts. UPDATE, DELETE and ON CONFLICT "
+		          "need one remote transaction."),
+		errhint("Change fewer rows at a time, or raise rows_in_transaction_limit if the cluster "
+		        "allows it."));
 }
 
 /* With deletes about, only a key's last change is sent, so that the two kinds need no order. */
@@ -268,7 +269,7 @@ send_rows(GfYtBatch *batch)
 		const GfYtTarget *target = list_nth(pending->targets, entry.target);
 
 		if (!bms_is_member(entry.target, batch->target_ids) ||
-			(target->reworked && !gf_spool_is_last(pending->changes, &entry, InvalidCommandId)))
+		    (target->reworked && !gf_spool_is_last(pending->changes, &entry, InvalidCommandId)))
 			continue;
 		if (batch->rows == batch->row_limit)
 		{

@@ -75,7 +75,7 @@ build_request(const GfYtCall *call)
 		.peer = &call->peer,
 		.method = call->body.bytes != NULL ? "PUT" : "GET",
 		.url = call->redirect ? call->redirect
-							  : psprintf("%s/api/v4/%s", call->address, call->command),
+		                      : psprintf("%s/api/v4/%s", call->address, call->command),
 		.body = call->body.bytes,
 		.body_length = call->body.length,
 		.summary = gf_log_requests ? psprintf("%s %s", call->command, parameters) : call->command,
@@ -134,7 +134,7 @@ gf_yt_ended_well(GfYtCall *call)
 	MemoryContext outer = MemoryContextSwitchTo(call->context);
 	const char *code = gf_http_header(call->http, "X-YT-Response-Code");
 	bool well = has_good_status(call) && (code == NULL || strcmp(code, "0") == 0) &&
-				gf_http_header(call->http, "X-YT-Error") == NULL;
+	            gf_http_header(call->http, "X-YT-Error") == NULL;
 
 	if (!well)
 		gf_yt_read_error(call);
@@ -146,7 +146,7 @@ static bool
 await_reply(GfYtCall *call)
 {
 	if (call->streamed && gf_http_read(call->http, 0) && has_good_status(call) &&
-		!call->http->finished)
+	    !call->http->finished)
 		return true;
 	gf_http_wait(call->http);
 	return gf_yt_ended_well(call);
@@ -161,8 +161,8 @@ follow_redirect(GfYtCall *call)
 
 	MemoryContextSwitchTo(outer);
 	if (call->http->status != HTTP_TEMPORARY_REDIRECT || location == NULL ||
-		call->redirects >= MAX_REDIRECTS ||
-		pg_strncasecmp(location, call->address, strcspn(call->address, ":") + 1) != 0)
+	    call->redirects >= MAX_REDIRECTS ||
+	    pg_strncasecmp(location, call->address, strcspn(call->address, ":") + 1) != 0)
 		return false;
 	call->redirect = location;
 	call->redirects++;
@@ -212,7 +212,7 @@ gf_yt_result(GfYtCall *call)
 		gf_yt_raise(call);
 
 	GfYson *result = gf_yson_parse((GfYsonText){call->http->body, call->http->length},
-								   psprintf("the reply of %s", call->peer.name));
+	                               psprintf("the reply of %s", call->peer.name));
 
 	gf_yt_close(call);
 	return result;

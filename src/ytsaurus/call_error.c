@@ -45,7 +45,8 @@ static const Meaning meanings[] = {
 	{1709, PERMANENT, ERRCODE_PROGRAM_LIMIT_EXCEEDED},
 	{1710, PERMANENT, ERRCODE_PROGRAM_LIMIT_EXCEEDED, "Lower the option fetch_size."},
 	{1711, PERMANENT, ERRCODE_STATEMENT_TOO_COMPLEX},
-	{1717, PERMANENT, ERRCODE_PROGRAM_LIMIT_EXCEEDED, "Lower the option rows_in_transaction_limit."},
+	{1717, PERMANENT, ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+	 "Lower the option rows_in_transaction_limit."},
 	{GF_YT_ROW_LOCKED, CONTENDED, ERRCODE_T_R_SERIALIZATION_FAILURE, "Run the transaction again."},
 	{GF_YT_CYPRESS_LOCKED, TRANSIENT, ERRCODE_LOCK_NOT_AVAILABLE},
 	{GF_YT_NOT_MOUNTED, TRANSIENT, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, MOUNT_HINT},
@@ -113,7 +114,7 @@ gf_yt_read_error(GfYtCall *call)
 		collect(call, error, messages);
 	else
 		appendStringInfo(messages, "HTTP status %d: %s", call->http->status,
-						 gf_remote_text(text, -1));
+		                 gf_remote_text(text, -1));
 	call->message = messages->data;
 }
 
@@ -138,7 +139,8 @@ meaning_of(const GfYtCall *call)
 	if (status == 429 || status >= 500)
 		return (Meaning) BUSY(0);
 	return (Meaning){0, PERMANENT, ERRCODE_FDW_ERROR,
-					 call->codes == NIL ? "Check that option \"proxy\" names an HTTP proxy." : NULL};
+	                 call->codes == NIL ? "Check that option \"proxy\" names an HTTP proxy."
+	                                    : NULL};
 }
 
 bool
@@ -174,7 +176,7 @@ gf_yt_worth_retrying(const GfYtCall *call, int attempts)
 		return false;
 	if (failure != GF_HTTP_OK)
 		return attempts < CONNECTION_ATTEMPTS &&
-			   (failure == GF_HTTP_BROKEN || (failure == GF_HTTP_UNREACHABLE && !call->hasty));
+		       (failure == GF_HTTP_BROKEN || (failure == GF_HTTP_UNREACHABLE && !call->hasty));
 	return attempts < meaning_of(call).attempts;
 }
 
@@ -185,15 +187,15 @@ gf_yt_raise(GfYtCall *call)
 		gf_http_raise(call->http);
 
 	Meaning meaning = meaning_of(call);
-	const char *what = call->subject ? psprintf("%s on \"%s\"", call->command, call->subject)
-									 : call->command;
+	const char *what =
+		call->subject ? psprintf("%s on \"%s\"", call->command, call->subject) : call->command;
 
 	if (meaning.code == GF_YT_BAD_CREDENTIALS)
 		gf_metadata_forget();
 	ereport(ERROR, errcode(meaning.sqlstate),
-			meaning.code == GF_YT_BAD_CREDENTIALS
+	        meaning.code == GF_YT_BAD_CREDENTIALS
 				? errmsg("%s refused the token", call->peer.name)
 				: errmsg("%s failed to run %s", call->peer.name, what),
-			errdetail("YTsaurus says: %s", call->message),
-			meaning.hint != NULL ? errhint("%s", meaning.hint) : 0);
+	        errdetail("YTsaurus says: %s", call->message),
+	        meaning.hint != NULL ? errhint("%s", meaning.hint) : 0);
 }

@@ -45,8 +45,8 @@ keep_proxies(GfYtCluster *cluster, const json_t *hosts)
 		const char *host = json_string_value(json_array_get(hosts, i));
 
 		if (host != NULL && host[0] != '\0' && host[strspn(host, HOST_CHARACTERS)] == '\0')
-			cluster->proxies = lappend(cluster->proxies,
-									   psprintf("%.*s://%s", scheme_length, cluster->address, host));
+			cluster->proxies = lappend(
+				cluster->proxies, psprintf("%.*s://%s", scheme_length, cluster->address, host));
 	}
 	MemoryContextSwitchTo(outer);
 }
@@ -71,8 +71,8 @@ discover(GfYtCluster *cluster, const char *role)
 
 		if (role != NULL && json_is_array(hosts) && json_array_size(hosts) == 0)
 			ereport(WARNING, errcode(ERRCODE_FDW_UNABLE_TO_ESTABLISH_CONNECTION),
-					errmsg("%s has no proxy with the role \"%s\"", peer.name, role),
-					errdetail("Requests go to the address in its option \"proxy\"."));
+			        errmsg("%s has no proxy with the role \"%s\"", peer.name, role),
+			        errdetail("Requests go to the address in its option \"proxy\"."));
 		keep_proxies(cluster, hosts);
 	}
 	gf_http_close(http);
@@ -84,7 +84,7 @@ gf_yt_cluster_proxy(GfYtCluster *cluster)
 	const char *role = gf_option(cluster->server->options, "proxy_role");
 
 	if (!cluster->discovered &&
-		gf_option_bool(cluster->server->options, "proxy_discovery", role != NULL))
+	    gf_option_bool(cluster->server->options, "proxy_discovery", role != NULL))
 		discover(cluster, role);
 	return cluster->proxies != NIL ? linitial(cluster->proxies) : cluster->address;
 }

@@ -19,10 +19,10 @@ gf_yt_mismatch(const GfYtCodec *codec, const GfYsonReader *reader)
 
 	if (codec->remote != gf_yt_untyped(BYTEAOID) && codec->remote->kind != GF_YT_ANY)
 		gf_table_changed(codec->table, psprintf("YTsaurus sent %s for a value of type %s.", found,
-												codec->remote->name));
+		                                        codec->remote->name));
 	ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-			errmsg("cannot read %s as type %s", found, format_type_be(codec->type)),
-			errhint("Declare the column as jsonb, which takes any value."));
+	        errmsg("cannot read %s as type %s", found, format_type_be(codec->type)),
+	        errhint("Declare the column as jsonb, which takes any value."));
 }
 
 int
@@ -55,8 +55,8 @@ decode_array(const GfYtCodec *codec, GfYsonReader *reader)
 		values[count] = nulls[count] ? (Datum) 0 : element->decode(element, reader);
 	}
 	return PointerGetDatum(construct_md_array(values, nulls, 1, &count, &first, element->type,
-											  element->length, element->by_value,
-											  element->alignment));
+	                                          element->length, element->by_value,
+	                                          element->alignment));
 }
 
 static int
@@ -71,7 +71,7 @@ encode_array(const GfYtCodec *codec, Datum value, StringInfo out)
 	if (ARR_NDIM(array) > 1)
 		return ERRCODE_ARRAY_SUBSCRIPT_ERROR;
 	deconstruct_array(array, element->type, element->length, element->by_value, element->alignment,
-					  &values, &nulls, &count);
+	                  &values, &nulls, &count);
 	appendStringInfoChar(out, GF_YSON_LIST);
 	for (int i = 0; i < count; i++)
 	{
@@ -88,7 +88,7 @@ encode_array(const GfYtCodec *codec, Datum value, StringInfo out)
 
 static const GfYtConversion array_conversion = {0, ANYARRAYOID, decode_array, encode_array};
 static const GfYtConversion jsonb_conversion = {0, JSONBOID, gf_yt_decode_jsonb,
-												gf_yt_encode_jsonb};
+                                                gf_yt_encode_jsonb};
 
 /* What the elements of an array of that type would be made from, or NULL. */
 static const GfYtType *

@@ -12,7 +12,8 @@ typedef struct GfYtCodec GfYtCodec;
 /* The reader has read the value's first token, which is not "#". */
 typedef Datum (*GfYtDecode)(const GfYtCodec *codec, GfYsonReader *reader);
 
-/* Appends the value and gives GF_YT_FITS, or else the SQLSTATE for why the remote cannot hold it. */
+/* Appends the value and gives GF_YT_FITS, or else the SQLSTATE for why the remote cannot hold it.
+ */
 typedef int (*GfYtEncode)(const GfYtCodec *codec, Datum value, StringInfo out);
 
 #define GF_YT_FITS ERRCODE_SUCCESSFUL_COMPLETION
@@ -24,7 +25,7 @@ struct GfYtCodec
 	const GfTable *table;
 	const GfYtType *remote;
 	Oid type;
-	List *items;		 /* of GfYtCodec: an array's element, or what a jsonb value's items are */
+	List *items;         /* of GfYtCodec: an array's element, or what a jsonb value's items are */
 	char time_separator; /* between a date and a time that are written as a string */
 
 	int16 length; /* how the type is stored */
@@ -69,7 +70,7 @@ static inline int128
 gf_yt_take_integer(const GfYtCodec *codec, const GfYsonReader *reader)
 {
 	if (reader->token == GF_YSON_UINT64 &&
-		(codec->remote->is_unsigned || codec->remote->kind == GF_YT_ANY))
+	    (codec->remote->is_unsigned || codec->remote->kind == GF_YT_ANY))
 		return reader->natural;
 	if (unlikely(reader->token != GF_YSON_INT64 || codec->remote->is_unsigned))
 		gf_yt_mismatch(codec, reader);

@@ -102,8 +102,8 @@ printed_value(Oid type, Datum value)
 	getTypeOutputInfo(type, &output, &varlena);
 
 	const char *text = type == DATEOID || type == TIMESTAMPTZOID
-						   ? JsonEncodeDateTime(NULL, value, type, &utc)
-						   : OidOutputFunctionCall(output, value);
+	                       ? JsonEncodeDateTime(NULL, value, type, &utc)
+	                       : OidOutputFunctionCall(output, value);
 
 	return string_value(text, strlen(text));
 }
@@ -126,7 +126,7 @@ scalar_value(const GfYtCodec *codec, GfYsonReader *reader)
 	if (reader->token == GF_YSON_ENTITY)
 		return (JsonbValue){jbvNull};
 	if ((untyped || codec->type == BOOLOID) &&
-		(reader->token == GF_YSON_TRUE || reader->token == GF_YSON_FALSE))
+	    (reader->token == GF_YSON_TRUE || reader->token == GF_YSON_FALSE))
 		return (JsonbValue){jbvBool, .val.boolean = reader->token == GF_YSON_TRUE};
 	if (untyped && reader->token == GF_YSON_STRING)
 		return text_value(gf_text_from_utf8(reader->string.bytes, reader->string.length));
@@ -162,7 +162,7 @@ push_key(Builder *builder, GfYsonText key)
 }
 
 static void build(Builder *builder, JsonbIteratorToken role, const GfYtCodec *codec,
-				  GfYsonReader *reader);
+                  GfYsonReader *reader);
 
 static void
 build_object(Builder *builder, const GfYtCodec *codec, GfYsonReader *reader, GfYsonToken closer)
@@ -230,7 +230,7 @@ build_tag(Builder *builder, const GfYtCodec *codec, GfYsonReader *reader)
 		gf_yt_expect(codec, reader, GF_YSON_INT64);
 	build(builder, WJB_ELEM, &untyped, reader);
 	return reader->token == GF_YSON_STRING ? find_member(codec->remote, reader->string)
-										   : Min(reader->integer, PG_INT32_MAX);
+	                                       : Min(reader->integer, PG_INT32_MAX);
 }
 
 static void
@@ -241,7 +241,7 @@ build_array(Builder *builder, const GfYtCodec *codec, GfYsonReader *reader)
 
 	push(builder, WJB_BEGIN_ARRAY, NULL);
 	for (int64 i = codec->remote->kind == GF_YT_VARIANT ? build_tag(builder, codec, reader) : 0;
-		 gf_yson_next_item(reader, GF_YSON_LIST_END); i++)
+	     gf_yson_next_item(reader, GF_YSON_LIST_END); i++)
 	{
 		const GfYtCodec *item = codec->remote->kind == GF_YT_DICT ? &pair : item_codec(codec, i);
 
@@ -322,7 +322,7 @@ write_typed_scalar(const GfYtCodec *codec, const JsonbValue *value, StringInfo o
 		return gf_yt_encode_number(codec, NumericGetDatum(value->val.numeric), out);
 
 	char *text = value->type == jbvString ? pnstrdup(value->val.string.val, value->val.string.len)
-										  : numeric_normalize(value->val.numeric);
+	                                      : numeric_normalize(value->val.numeric);
 
 	getTypeInputInfo(codec->type, &input, &parameter);
 	return codec->encode(codec, OidInputFunctionCall(input, text, parameter, -1), out);
@@ -392,8 +392,8 @@ write_object(const GfYtCodec *codec, JsonbContainer *object, StringInfo out, int
 	JsonbValue *attributes = member_of(object, ATTRIBUTES_KEY);
 	JsonbValue *value = member_of(object, VALUE_KEY);
 	bool attributed = kind == GF_YT_ANY && depth > 1 && JsonContainerSize(object) == 2 &&
-					  value != NULL && attributes != NULL && attributes->type == jbvBinary &&
-					  JsonContainerIsObject(attributes->val.binary.data);
+	                  value != NULL && attributes != NULL && attributes->type == jbvBinary &&
+	                  JsonContainerIsObject(attributes->val.binary.data);
 	const char *brackets = attributed ? "<>" : kind == GF_YT_DICT ? "[]" : "{}";
 
 	if (kind != GF_YT_ANY && kind != GF_YT_STRUCT && !has_string_keys(codec->remote))
@@ -402,7 +402,8 @@ write_object(const GfYtCodec *codec, JsonbContainer *object, StringInfo out, int
 		return ERRCODE_NOT_NULL_VIOLATION;
 	appendStringInfoChar(out, brackets[0]);
 
-	int problem = write_members(codec, attributed ? attributes->val.binary.data : object, out, depth);
+	int problem =
+		write_members(codec, attributed ? attributes->val.binary.data : object, out, depth);
 
 	appendStringInfoChar(out, brackets[1]);
 	return attributed && problem == GF_YT_FITS ? write_value(codec, value, out, depth) : problem;
@@ -420,7 +421,7 @@ write_tag(const GfYtCodec *codec, const JsonbValue *tag, StringInfo out)
 		position = find_member(codec->remote, utf8_of(tag));
 	}
 	else if (tag->type == jbvNumeric &&
-			 gf_numeric_to_scaled(NumericGetDatum(tag->val.numeric), 0, &position))
+	         gf_numeric_to_scaled(NumericGetDatum(tag->val.numeric), 0, &position))
 		gf_yson_put_int64(out, (int64) position);
 	appendStringInfoChar(out, GF_YSON_SEPARATOR);
 	return position == (int32) position ? item_codec(codec, (int64) position) : NULL;
@@ -437,7 +438,7 @@ write_array(const GfYtCodec *codec, JsonbContainer *array, StringInfo out, int d
 	int problem = GF_YT_FITS;
 
 	if (kind == GF_YT_STRUCT || (kind == GF_YT_VARIANT && count != 2) ||
-		((kind == GF_YT_TUPLE || kind == GF_YT_OPTIONAL) && count != list_length(codec->items)))
+	    ((kind == GF_YT_TUPLE || kind == GF_YT_OPTIONAL) && count != list_length(codec->items)))
 		return WRONG_SHAPE;
 	appendStringInfoChar(out, GF_YSON_LIST);
 	if (kind == GF_YT_VARIANT)
@@ -448,7 +449,7 @@ write_array(const GfYtCodec *codec, JsonbContainer *array, StringInfo out, int d
 	for (int i = kind == GF_YT_VARIANT; problem == GF_YT_FITS && i < count; i++)
 	{
 		problem = write_value(fixed != NULL ? fixed : item_codec(codec, i),
-							  getIthJsonbValueFromContainer(array, i), out, depth);
+		                      getIthJsonbValueFromContainer(array, i), out, depth);
 		appendStringInfoChar(out, GF_YSON_SEPARATOR);
 	}
 	appendStringInfoChar(out, GF_YSON_LIST_END);
@@ -472,7 +473,7 @@ write_value(const GfYtCodec *codec, JsonbValue *value, StringInfo out, int depth
 		return write_typed_scalar(codec, value, out);
 	if (value->type != jbvBinary)
 		return codec->remote->kind == GF_YT_ANY ? write_untyped_scalar(codec, value, out)
-												: WRONG_SHAPE;
+		                                        : WRONG_SHAPE;
 	if (JsonContainerIsObject(value->val.binary.data))
 		return write_object(codec, value->val.binary.data, out, depth);
 	return write_array(codec, value->val.binary.data, out, depth);

@@ -22,7 +22,7 @@ static Datum
 numeric_of(const char *text)
 {
 	return DirectFunctionCall3(numeric_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid),
-							   Int32GetDatum(-1));
+	                           Int32GetDatum(-1));
 }
 
 static char *
@@ -38,9 +38,9 @@ decode_integer(const GfYtCodec *codec, GfYsonReader *reader)
 
 	if (unlikely(value > PG_INT64_MAX || !gf_integer_fits((int64) value, codec->type)))
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("value %s is out of range for type %s",
-					   numeric_text(gf_numeric_from_scaled(value, 0)), format_type_be(codec->type)),
-				errhint("Declare the column with a wider type."));
+		        errmsg("value %s is out of range for type %s",
+		               numeric_text(gf_numeric_from_scaled(value, 0)), format_type_be(codec->type)),
+		        errhint("Declare the column with a wider type."));
 	return Int64GetDatum((int64) value);
 }
 
@@ -59,9 +59,9 @@ gf_yt_put_integer(const GfYtCodec *codec, int128 value, StringInfo out)
 static int
 encode_integer(const GfYtCodec *codec, Datum value, StringInfo out)
 {
-	int64 integer = codec->type == INT8OID	 ? DatumGetInt64(value)
-					: codec->type == INT4OID ? DatumGetInt32(value)
-											 : DatumGetInt16(value);
+	int64 integer = codec->type == INT8OID   ? DatumGetInt64(value)
+	                : codec->type == INT4OID ? DatumGetInt32(value)
+	                                         : DatumGetInt16(value);
 
 	return gf_yt_put_integer(codec, integer, out) ? GF_YT_FITS : ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE;
 }
@@ -84,7 +84,7 @@ gf_yt_encode_number(const GfYtCodec *codec, Datum value, StringInfo out)
 	int128 integer;
 
 	if ((!untyped || strchr(numeric_text(value), '.') == NULL) &&
-		gf_numeric_to_scaled(value, 0, &integer) && gf_yt_put_integer(codec, integer, out))
+	    gf_numeric_to_scaled(value, 0, &integer) && gf_yt_put_integer(codec, integer, out))
 		return GF_YT_FITS;
 	if (!untyped)
 		return ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE;
@@ -92,7 +92,8 @@ gf_yt_encode_number(const GfYtCodec *codec, Datum value, StringInfo out)
 	GfYsonReader written = {.token = GF_YSON_DOUBLE, .real = strtod(numeric_text(value), NULL)};
 
 	gf_yson_put_double(out, written.real);
-	return DatumGetBool(DirectFunctionCall2(numeric_eq, value, gf_yt_decode_number(codec, &written)))
+	return DatumGetBool(
+			   DirectFunctionCall2(numeric_eq, value, gf_yt_decode_number(codec, &written)))
 			   ? GF_YT_FITS
 			   : ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE;
 }
@@ -115,7 +116,7 @@ static int
 encode_real(const GfYtCodec *codec, Datum value, StringInfo out)
 {
 	gf_yson_put_double(out,
-					   codec->type == FLOAT4OID ? DatumGetFloat4(value) : DatumGetFloat8(value));
+	                   codec->type == FLOAT4OID ? DatumGetFloat4(value) : DatumGetFloat8(value));
 	return GF_YT_FITS;
 }
 
@@ -193,7 +194,7 @@ decode_decimal(const GfYtCodec *codec, GfYsonReader *reader)
 	const char *special = special_decimal(bytes, size);
 
 	return special != NULL ? numeric_of(special)
-						   : gf_numeric_from_big_endian(bytes, size, codec->remote->scale);
+	                       : gf_numeric_from_big_endian(bytes, size, codec->remote->scale);
 }
 
 static void

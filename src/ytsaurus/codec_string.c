@@ -58,7 +58,7 @@ decode_json(const GfYtCodec *codec, GfYsonReader *reader)
 	Datum json = decode_text(codec, reader);
 
 	return DirectFunctionCall1(codec->type == JSONBOID ? jsonb_in : json_in,
-							   CStringGetDatum(TextDatumGetCString(json)));
+	                           CStringGetDatum(TextDatumGetCString(json)));
 }
 
 static int

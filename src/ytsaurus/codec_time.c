@@ -26,7 +26,7 @@ take_ticks(const GfYtCodec *codec, const GfYsonReader *reader)
 
 	if (unlikely(ticks < codec->remote->min || ticks > codec->remote->max || ticks > PG_INT64_MAX))
 		ereport(ERROR, errcode(OUT_OF_RANGE),
-				errmsg("YTsaurus sent a value outside the range of type %s", codec->remote->name));
+		        errmsg("YTsaurus sent a value outside the range of type %s", codec->remote->name));
 	return (int64) ticks;
 }
 
@@ -42,7 +42,7 @@ encode_date(const GfYtCodec *codec, Datum value, StringInfo out)
 	int64 days;
 
 	return gf_date_to_unix(value, &days) && gf_yt_put_integer(codec, days, out) ? GF_YT_FITS
-																				: OUT_OF_RANGE;
+	                                                                            : OUT_OF_RANGE;
 }
 
 static Datum
@@ -80,7 +80,7 @@ encode_interval(const GfYtCodec *codec, Datum value, StringInfo out)
 	int128 microseconds = (int128) interval->day * USECS_PER_DAY + interval->time;
 
 	return interval->month == 0 && gf_yt_put_integer(codec, microseconds, out) ? GF_YT_FITS
-																			   : OUT_OF_RANGE;
+	                                                                           : OUT_OF_RANGE;
 }
 
 static Datum
@@ -89,17 +89,18 @@ decode_string(const GfYtCodec *codec, GfYsonReader *reader)
 	int64 value = 0;
 
 	gf_yt_expect(codec, reader, GF_YSON_STRING);
-	if (codec->type == TIMEOID ? !gf_yt_parse_time(reader->string, &value)
-							   : !gf_yt_parse_timestamp(reader->string, &value) ||
-									 (codec->type == DATEOID && reader->string.length != GF_YT_DATE_LENGTH))
+	if (codec->type == TIMEOID
+			? !gf_yt_parse_time(reader->string, &value)
+			: !gf_yt_parse_timestamp(reader->string, &value) ||
+			      (codec->type == DATEOID && reader->string.length != GF_YT_DATE_LENGTH))
 		ereport(ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
-				errmsg("cannot read \"%s\" as type %s",
-					   gf_remote_text(reader->string.bytes, (int64) reader->string.length),
-					   format_type_be(codec->type)),
-				errhint("Dates and times must be spelt as in 2024-05-16T13:45:00. "
-						"Declare the column as text to read other strings."));
+		        errmsg("cannot read \"%s\" as type %s",
+		               gf_remote_text(reader->string.bytes, (int64) reader->string.length),
+		               format_type_be(codec->type)),
+		        errhint("Dates and times must be spelt as in 2024-05-16T13:45:00. "
+		                "Declare the column as text to read other strings."));
 	return codec->type == DATEOID ? DateADTGetDatum((DateADT) (value / USECS_PER_DAY))
-								  : Int64GetDatum(value);
+	                              : Int64GetDatum(value);
 }
 
 static int

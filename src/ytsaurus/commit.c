@@ -18,8 +18,8 @@ static bool
 can_share(const GfYtTarget *a, const GfYtTarget *b)
 {
 	return a->table->server->mapping_id == b->table->server->mapping_id &&
-		   (a->node.form == GF_YT_STATIC) == (b->node.form == GF_YT_STATIC) &&
-		   a->node.atomic == b->node.atomic;
+	       (a->node.form == GF_YT_STATIC) == (b->node.form == GF_YT_STATIC) &&
+	       a->node.atomic == b->node.atomic;
 }
 
 static GfYtBatch *
@@ -34,13 +34,13 @@ batch_for(GfYtPending *pending, const GfYtTarget *target)
 	GfYtBatch *batch = palloc(sizeof(GfYtBatch));
 
 	*batch = (GfYtBatch){.pending = pending,
-						 .first = target,
-						 .row_limit = PG_INT64_MAX,
-						 .timeout = PG_INT64_MAX,
-						 .retries = true,
-						 .from = pending->committed,
-						 .context = AllocSetContextCreate(CurrentMemoryContext, "YTsaurus commit",
-														  ALLOCSET_DEFAULT_SIZES)};
+	                     .first = target,
+	                     .row_limit = PG_INT64_MAX,
+	                     .timeout = PG_INT64_MAX,
+	                     .retries = true,
+	                     .from = pending->committed,
+	                     .context = AllocSetContextCreate(CurrentMemoryContext, "YTsaurus commit",
+	                                                      ALLOCSET_DEFAULT_SIZES)};
 	pending->batches = lappend(pending->batches, batch);
 	return batch;
 }
@@ -57,7 +57,7 @@ add_target(GfYtPending *pending, const GfYtTarget *target, bool guarded)
 	batch->retries &= !gf_yt_option_is(options, "retry_strategy", "no_retry");
 	if (target->node.form != GF_YT_STATIC)
 		batch->row_limit = Min(batch->row_limit, gf_option_int(options, "rows_in_transaction_limit",
-															   DEFAULT_ROW_LIMIT));
+		                                                       DEFAULT_ROW_LIMIT));
 }
 
 /* The targets that a spool mentions from that position on. A rollback may have emptied others. */
@@ -85,7 +85,8 @@ form_batches(GfYtPending *pending)
 		targets = lappend(targets, list_nth(pending->targets, id));
 	gf_yt_make_ready(pending, targets);
 	foreach (cell, targets)
-		add_target(pending, lfirst(cell), bms_is_member(((GfYtTarget *) lfirst(cell))->id, guarded));
+		add_target(pending, lfirst(cell),
+		           bms_is_member(((GfYtTarget *) lfirst(cell))->id, guarded));
 }
 
 /* Returns when the part is worth another attempt. */
@@ -93,7 +94,7 @@ static void
 recover(GfYtBatch *batch, GfYtCall *failed, int attempts)
 {
 	if (!batch->retries || !gf_yt_worth_retrying(failed, attempts) ||
-		GetCurrentTimestamp() >= batch->deadline)
+	    GetCurrentTimestamp() >= batch->deadline)
 		gf_yt_raise(failed);
 
 	TimestampTz deadline = batch->deadline;
@@ -132,8 +133,8 @@ commit_part(GfYtBatch *batch)
 			gf_raise_unknown_outcome(
 				&batch->pending->participant,
 				psprintf("The commit of " INT64_FORMAT " rows got %s", batch->rows,
-						 failed->message != NULL ? psprintf("the reply: %s", failed->message)
-												 : "no reply."));
+				         failed->message != NULL ? psprintf("the reply: %s", failed->message)
+				                                 : "no reply."));
 		recover(batch, failed, ++attempts);
 	}
 	batch->pending->unreported_rows += batch->rows;
@@ -144,7 +145,7 @@ static char *
 describe_landed(const GfYtPending *pending)
 {
 	return psprintf(INT64_FORMAT " rows written to %s", pending->unreported_rows,
-					pending->participant.name);
+	                pending->participant.name);
 }
 
 static void
@@ -233,6 +234,6 @@ gf_yt_abandon(GfYtPending *pending)
 		gf_yt_batch_abort(lfirst(cell));
 	if (pending->unreported_rows > 0)
 		ereport(WARNING, errcode(ERRCODE_INVALID_TRANSACTION_TERMINATION),
-				errmsg("the transaction was rolled back only in part"),
-				errdetail("Already permanent: %s.", describe_landed(pending)));
+		        errmsg("the transaction was rolled back only in part"),
+		        errdetail("Already permanent: %s.", describe_landed(pending)));
 }

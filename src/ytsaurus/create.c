@@ -30,9 +30,9 @@ type_for(const GfColumn *column)
 		Oid type;
 		const char *name;
 	} plain[] = {
-		{BOOLOID, "bool"},      {INT2OID, "int16"}, {INT4OID, "int32"},          {INT8OID, "int64"},
-		{FLOAT4OID, "float"},   {UUIDOID, "uuid"},  {INTERVALOID, "interval"}, {JSONOID, "yson"},
-		{FLOAT8OID, "double"},  {JSONBOID, "yson"},
+		{BOOLOID, "bool"},     {INT2OID, "int16"}, {INT4OID, "int32"},        {INT8OID, "int64"},
+		{FLOAT4OID, "float"},  {UUIDOID, "uuid"},  {INTERVALOID, "interval"}, {JSONOID, "yson"},
+		{FLOAT8OID, "double"}, {JSONBOID, "yson"},
 	};
 	int32 typmod = column->declared_typmod;
 	Oid type = getBaseTypeAndTypmod(column->declared_type, &typmod);
@@ -42,7 +42,8 @@ type_for(const GfColumn *column)
 	for (size_t i = 0; i < lengthof(plain); i++)
 		if (plain[i].type == type)
 			return plain[i].name;
-	if (type == NUMERICOID && typmod >= 0 && precision <= MAX_COMMON_PRECISION && scale <= precision)
+	if (type == NUMERICOID && typmod >= 0 && precision <= MAX_COMMON_PRECISION &&
+	    scale <= precision)
 		return psprintf("{type_name=decimal;precision=%d;scale=%d}", precision, scale);
 	return type_is_array(type) ? "yson" : "string";
 }
@@ -55,7 +56,7 @@ append_column(StringInfo schema, const GfColumn *column, bool is_key)
 	if (!column->not_null || strcmp(type, "yson") == 0)
 		type = psprintf("{type_name=optional;item=%s}", type);
 	appendStringInfo(schema, "{name=%s;type_v3=%s;%s};", gf_yt_quoted(column->name), type,
-					 is_key ? "sort_order=ascending" : "");
+	                 is_key ? "sort_order=ascending" : "");
 }
 
 static char *
@@ -67,7 +68,8 @@ schema_of_columns(const GfTable *table)
 	foreach (cell, table->key)
 		append_column(schema, lfirst(cell), true);
 	for (int i = 0; i < table->column_count; i++)
-		if (table->columns[i].local_name != NULL && !list_member_ptr(table->key, &table->columns[i]))
+		if (table->columns[i].local_name != NULL &&
+		    !list_member_ptr(table->key, &table->columns[i]))
 			append_column(schema, &table->columns[i], false);
 	return psprintf("[%s]", schema->data);
 }
@@ -113,7 +115,7 @@ custom_attributes(List *options)
 
 		if (strncmp(name, GF_YT_ATTRIBUTE_PREFIX, prefix) == 0)
 			attributes = gf_option_add(attributes, name + prefix,
-									   gf_yson_print(gf_yson_utf8(gf_option(options, name))));
+			                           gf_yson_print(gf_yson_utf8(gf_option(options, name))));
 	}
 	return attributes;
 }
@@ -167,14 +169,14 @@ attributes_of(const GfYtTarget *target, List *shards)
 		all = list_concat(all, shards);
 	if (gf_option(options, "optimize_for") != NULL)
 		all = add_attribute(all, "optimize_for",
-							gf_yt_option_is(options, "optimize_for", "scan") ? "scan" : "lookup");
+		                    gf_yt_option_is(options, "optimize_for", "scan") ? "scan" : "lookup");
 	all = add_attribute(all, "primary_medium", medium_of(options));
 	all = add_attribute(all, "tablet_cell_bundle", bundle != NULL ? gf_yt_quoted(bundle) : NULL);
 	all = add_attribute(all, "atomicity", target->node.atomic ? NULL : "none");
 	all = add_attribute(all, "expiration_time", expiration_of(target));
 	return add_attribute(all, "enable_dynamic_store_read",
-						 gf_option_bool(options, "enable_dynamic_store_read", true) ? "%true"
-																					: "%false");
+	                     gf_option_bool(options, "enable_dynamic_store_read", true) ? "%true"
+	                                                                                : "%false");
 }
 
 static void
@@ -238,17 +240,18 @@ await_mount(GfYtTarget *target)
 		const GfYtNode *node = gf_yt_take_node(gf_yt_ask_node(target->cluster, target->node.path));
 
 		if (node->form != target->node.form ||
-			strcmp(node->schema->signature, target->node.schema->signature) != 0)
-			gf_table_changed(target->table,
-							 psprintf("Meanwhile \"%s\" was created with another schema, or removed.",
-									  target->node.path));
+		    strcmp(node->schema->signature, target->node.schema->signature) != 0)
+			gf_table_changed(
+				target->table,
+				psprintf("Meanwhile \"%s\" was created with another schema, or removed.",
+				         target->node.path));
 		target->node.atomic = node->atomic;
 		if (node->mounted)
 			break;
 		if (GetCurrentTimestamp() >= deadline)
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("table \"%s\" was not mounted within transaction_timeout", node->path),
-					errhint("Check the health of its tablet cell bundle."));
+			        errmsg("table \"%s\" was not mounted within transaction_timeout", node->path),
+			        errhint("Check the health of its tablet cell bundle."));
 		if (node->unmounted)
 			mount(target);
 		gf_sleep(pause);

@@ -37,8 +37,8 @@ gf_yt_check_credentials_source(const char *name, const char *value)
 		gf_yt_function_check(&gf_yt_token_function, value);
 	if (source_of(value) == FROM_ENVIRONMENT && !superuser())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("only a superuser may set credentials_source to env"),
-				errdetail("It lends the token in the server's environment to the mapping."));
+		        errmsg("only a superuser may set credentials_source to env"),
+		        errdetail("It lends the token in the server's environment to the mapping."));
 }
 
 void
@@ -49,8 +49,8 @@ gf_yt_validate_credentials(List *mapping)
 
 	if (source != NULL && has_token != (source_of(source) == FROM_OPTIONS))
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-				has_token ? errmsg("option \"token\" needs credentials_source to be options")
-						  : errmsg("credentials_source options needs option \"token\""));
+		        has_token ? errmsg("option \"token\" needs credentials_source to be options")
+		                  : errmsg("credentials_source options needs option \"token\""));
 }
 
 bool
@@ -96,14 +96,14 @@ gf_yt_token(const GfServer *server)
 		given = getenv("YT_TOKEN");
 	if (source == FROM_FUNCTION)
 		given = gf_yt_function_call(&gf_yt_token_function, name, role_of_mapping(server),
-									CStringGetTextDatum(server->name));
+		                            CStringGetTextDatum(server->name));
 
 	char *token = given != NULL ? trimmed(given) : NULL;
 
 	if (token == NULL && source != FROM_OPTIONS)
 		ereport(ERROR, errcode(ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION),
-				errmsg("there is no token for %s", server->peer.name),
-				source == FROM_ENVIRONMENT
+		        errmsg("there is no token for %s", server->peer.name),
+		        source == FROM_ENVIRONMENT
 					? errhint("Set YT_TOKEN in the environment of the PostgreSQL server.")
 					: errdetail("Function %s returned none.", name));
 	gf_keep_secret(token);

@@ -19,11 +19,11 @@ form_of(const GfYson *attributes)
 	const GfYson *type = gf_yson_get(attributes, "type");
 
 	if (gf_yson_is(type, "table") || gf_yson_is(type, "replicated_table") ||
-		gf_yson_is(type, "chaos_replicated_table"))
+	    gf_yson_is(type, "chaos_replicated_table"))
 		return gf_yson_bool(gf_yson_get(attributes, "dynamic"), false) ? GF_YT_SORTED
-																	   : GF_YT_STATIC;
+		                                                               : GF_YT_STATIC;
 	if (gf_yson_is(type, "map_node") || gf_yson_is(type, "portal_entrance") ||
-		gf_yson_is(type, "portal_exit"))
+	    gf_yson_is(type, "portal_exit"))
 		return GF_YT_DIRECTORY;
 	return gf_yson_is(type, "link") ? GF_YT_LINK : GF_YT_OTHER;
 }
@@ -34,7 +34,7 @@ read_schema(GfYtNode *node, const GfYson *schema, const GfYtNode *neighbour)
 {
 	node->schema_source = schema->source;
 	if (neighbour != NULL && neighbour->schema != NULL &&
-		gf_yson_text_equal(neighbour->schema_source, schema->source))
+	    gf_yson_text_equal(neighbour->schema_source, schema->source))
 		node->schema = neighbour->schema;
 	else
 		node->schema = gf_yt_schema_parse(schema, psprintf("the schema of \"%s\"", node->path));
@@ -68,7 +68,7 @@ require_schema(const GfYtNode *node)
 {
 	if (gf_yt_is_table(node) && node->schema == NULL)
 		ereport(ERROR, errcode(ERRCODE_FDW_UNABLE_TO_CREATE_REPLY),
-				errmsg("YTsaurus gave no schema for table \"%s\"", node->path));
+		        errmsg("YTsaurus gave no schema for table \"%s\"", node->path));
 }
 
 bool
@@ -94,7 +94,7 @@ take_value(GfYtCall *call)
 
 	if (value == NULL)
 		ereport(ERROR, errcode(ERRCODE_FDW_UNABLE_TO_CREATE_REPLY),
-				errmsg("%s did not answer as a YTsaurus HTTP proxy", peer));
+		        errmsg("%s did not answer as a YTsaurus HTTP proxy", peer));
 	return value;
 }
 
@@ -145,7 +145,7 @@ gf_yt_take_children(GfYtCall *call)
 
 	if (list != NULL && gf_yson_bool(gf_yson_get(list->attributes, "incomplete"), false))
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("YTsaurus listed only part of directory \"%s\"", path));
+		        errmsg("YTsaurus listed only part of directory \"%s\"", path));
 	foreach (cell, gf_yson_items(list))
 	{
 		const GfYson *item = lfirst(cell);
@@ -155,7 +155,7 @@ gf_yt_take_children(GfYtCall *call)
 			continue;
 
 		GfYtNode *child = make_node(gf_yt_path_child(path, name), item->attributes,
-									children != NIL ? llast(children) : NULL);
+		                            children != NIL ? llast(children) : NULL);
 
 		child->name = name;
 		children = lappend(children, child);

@@ -19,7 +19,7 @@ gf_yt_can_divide(GfTable *table)
 	if (remote->place->server != NULL || gf_yt_token_needs_sql(table->server))
 		return false;
 	return remote->layout->partitioned || remote->model->form == GF_YT_STATIC ||
-		   remote->model->tablet_count > 1;
+	       remote->model->tablet_count > 1;
 }
 
 /* A part is a GfYtSlice as a YSON map. */
@@ -28,8 +28,8 @@ make_part(const GfYtSite *site, const GfYtNode *node, const char *range)
 {
 	const char *text =
 		psprintf("{name=%s;range=%s;timestamp=" INT64_FORMAT ";revision=" INT64_FORMAT "}",
-				 node->name != NULL ? gf_yt_quoted(node->name) : "#",
-				 range != NULL ? gf_yt_quoted(range) : "#", site->timestamp, node->revision);
+		         node->name != NULL ? gf_yt_quoted(node->name) : "#",
+		         range != NULL ? gf_yt_quoted(range) : "#", site->timestamp, node->revision);
 
 	return (bytea *) DatumGetPointer(gf_bytea_from_bytes(text, strlen(text)));
 }
@@ -42,9 +42,9 @@ gf_yt_slice(const bytea *part)
 	GfYtSlice *slice = palloc(sizeof(GfYtSlice));
 
 	*slice = (GfYtSlice){.name = gf_yson_string(gf_yson_get(map, "name")),
-						 .timestamp = gf_yson_int(gf_yson_get(map, "timestamp"), 0),
-						 .revision = gf_yson_int(gf_yson_get(map, "revision"), 0),
-						 .range = gf_yson_string(gf_yson_get(map, "range"))};
+	                     .timestamp = gf_yson_int(gf_yson_get(map, "timestamp"), 0),
+	                     .revision = gf_yson_int(gf_yson_get(map, "revision"), 0),
+	                     .range = gf_yson_string(gf_yson_get(map, "range"))};
 	return slice;
 }
 
@@ -56,8 +56,8 @@ row_ranges(const GfYtNode *node, int count)
 
 	for (int64 first = 0; first < node->rows; first += step)
 		ranges = lappend(ranges, psprintf("{lower_limit={row_index=" INT64_FORMAT "};"
-										  "upper_limit={row_index=" INT64_FORMAT "}}",
-										  first, first + step));
+		                                  "upper_limit={row_index=" INT64_FORMAT "}}",
+		                                  first, first + step));
 	return ranges;
 }
 

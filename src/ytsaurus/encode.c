@@ -63,8 +63,8 @@ gf_yt_encoder(const GfTable *table, const GfYtSchema *schema)
 {
 	GfYtEncoder *encoder = palloc(sizeof(GfYtEncoder));
 
-	*encoder = (GfYtEncoder){table, schema,
-							 palloc((schema->count + table->column_count) * sizeof(Cell))};
+	*encoder =
+		(GfYtEncoder){table, schema, palloc((schema->count + table->column_count) * sizeof(Cell))};
 	for (int i = 0; i < schema->key_count; i++)
 		if (gf_yt_is_plain_key(schema, i))
 			add_field(encoder, &schema->fields[i]);
@@ -81,9 +81,9 @@ gf_yt_encoder(const GfTable *table, const GfYtSchema *schema)
 			continue;
 		if (gf_table_column(table, column->name) != column)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
-					errmsg("cannot write to foreign table \"%s\", two of whose columns are the "
-						   "remote column \"%s\"",
-						   table->name, column->name));
+			        errmsg("cannot write to foreign table \"%s\", two of whose columns are the "
+			               "remote column \"%s\"",
+			               table->name, column->name));
 		if (gf_yt_schema_field(schema, column->name) == NULL)
 			add_stranger(encoder, column);
 	}
@@ -98,15 +98,13 @@ refuse_value(const Cell *cell, Datum value, int problem)
 
 	getTypeOutputInfo(cell->codec->type, &output, &varlena);
 	ereport(ERROR, errcode(problem),
-			errmsg("value \"%s\" does not fit column \"%s\", whose type in YTsaurus is %s",
-				   gf_remote_text(OidOutputFunctionCall(output, value), -1),
-				   cell->column->local_name, cell->codec->remote->name),
-			problem == ERRCODE_NOT_NULL_VIOLATION
+	        errmsg("value \"%s\" does not fit column \"%s\", whose type in YTsaurus is %s",
+	               gf_remote_text(OidOutputFunctionCall(output, value), -1),
+	               cell->column->local_name, cell->codec->remote->name),
+	        problem == ERRCODE_NOT_NULL_VIOLATION
 				? errdetail("It lacks a part that may not be null.")
 			: problem == ERRCODE_ARRAY_SUBSCRIPT_ERROR
 				? errhint("Write nested lists through a jsonb column.")
-			: cell->codec->remote->kind == GF_YT_DATETIME
-				? errhint("The type holds whole seconds: declare the column with precision 0.")
 				: 0);
 }
 
@@ -121,12 +119,12 @@ put_value(const Cell *cell, Datum value, StringInfo out)
 	if (unlikely(problem != GF_YT_FITS))
 		refuse_value(cell, value, problem);
 	if (unlikely(out->len - start > MAX_VALUE_MB * MEGABYTE + LONG_STRING_HEADER ||
-				 out->len > MAX_ROW_MB * MEGABYTE))
+	             out->len > MAX_ROW_MB * MEGABYTE))
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("value of %d bytes is too long for column \"%s\"", out->len - start,
-					   cell->column->local_name),
-				errdetail("YTsaurus takes values up to %d MB, and rows up to %d MB.", MAX_VALUE_MB,
-						  MAX_ROW_MB));
+		        errmsg("value of %d bytes is too long for column \"%s\"", out->len - start,
+		               cell->column->local_name),
+		        errdetail("YTsaurus takes values up to %d MB, and rows up to %d MB.", MAX_VALUE_MB,
+		                  MAX_ROW_MB));
 	appendStringInfoCharMacro(out, GF_YSON_SEPARATOR);
 }
 
@@ -135,15 +133,15 @@ put_null(const GfYtEncoder *encoder, const Cell *cell, bool is_key, StringInfo o
 {
 	if (cell->field != NULL && !cell->field->type->nullable)
 		ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-				errmsg("null value in column \"%s\", which YTsaurus requires", cell->field->name),
-				cell->column == NULL
+		        errmsg("null value in column \"%s\", which YTsaurus requires", cell->field->name),
+		        cell->column == NULL
 					? errhint("Declare the column in foreign table \"%s\".", encoder->table->name)
 					: 0);
 	if (is_key && cell->column == NULL)
 		ereport(ERROR, errcode(ERRCODE_FDW_COLUMN_NAME_NOT_FOUND),
-				errmsg("foreign table \"%s\" lacks the key column \"%s\"", encoder->table->name,
-					   cell->field->name),
-				errhint("Declare the whole key to write to the table."));
+		        errmsg("foreign table \"%s\" lacks the key column \"%s\"", encoder->table->name,
+		               cell->field->name),
+		        errhint("Declare the whole key to write to the table."));
 	if (is_key)
 		gf_yt_put_cell(out, cell->label, (GfYsonText){0});
 }
@@ -167,9 +165,9 @@ refuse_nan(const Cell *cell, Datum value)
 	Oid type = cell->codec->type;
 
 	if ((type == FLOAT8OID && isnan(DatumGetFloat8(value))) ||
-		(type == FLOAT4OID && isnan(DatumGetFloat4(value))))
+	    (type == FLOAT4OID && isnan(DatumGetFloat4(value))))
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("key column \"%s\" cannot hold NaN", cell->column->local_name));
+		        errmsg("key column \"%s\" cannot hold NaN", cell->column->local_name));
 }
 
 static void
@@ -190,10 +188,10 @@ put_cell(const GfYtEncoder *encoder, int position, GfRow row, const GfYtBase *ba
 	else if (cell->field != NULL && cell->field->computed)
 	{
 		if (!isnull || base != NULL)
-			ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
-					errmsg("cannot write to column \"%s\", which YTsaurus computes",
-						   cell->field->name),
-					errhint("Leave it out of the statement."));
+			ereport(
+				ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
+				errmsg("cannot write to column \"%s\", which YTsaurus computes", cell->field->name),
+				errhint("Leave it out of the statement."));
 	}
 	else if (isnull)
 		put_null(encoder, cell, is_key, out);
@@ -228,9 +226,9 @@ gf_yt_encode_row(const GfYtEncoder *encoder, GfRow row, const GfYtBase *base, St
 	foreach (cell, encoder->strangers)
 		if (!row.nulls[((GfColumn *) lfirst(cell))->attnum - 1])
 			ereport(ERROR, errcode(ERRCODE_FDW_COLUMN_NAME_NOT_FOUND),
-					errmsg("the row's partition has no column \"%s\"",
-						   ((GfColumn *) lfirst(cell))->name),
-					errhint("Add the column to the older partitions."));
+			        errmsg("the row's partition has no column \"%s\"",
+			               ((GfColumn *) lfirst(cell))->name),
+			        errhint("Add the column to the older partitions."));
 	put_key(encoder, row, base, out);
 
 	int key_length = out->len;

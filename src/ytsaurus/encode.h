@@ -22,7 +22,7 @@ extern GfYtEncoder *gf_yt_encoder(const GfTable *table, const GfYtSchema *schema
  * remote would refuse. Columns that are not declared, or not changed, keep the bytes of "base".
  */
 extern int gf_yt_encode_row(const GfYtEncoder *encoder, GfRow row, const GfYtBase *base,
-							StringInfo out);
+                            StringInfo out);
 
 extern void gf_yt_encode_key(const GfYtEncoder *encoder, GfRow row, StringInfo out);
 

@@ -32,7 +32,7 @@ describe_request(const GfYtFeed *feed)
 	if (method == GF_YT_PAGES)
 		return psprintf("select_rows %s", gf_yt_explain_select(feed));
 	return psprintf("%s %s%s", method == GF_YT_LOOKUP ? "lookup_rows" : "read_table", node->path,
-					keys.parts != NIL
+	                keys.parts != NIL
 						? psprintf(" by (%s)", key_columns(node->schema, list_length(keys.parts)))
 						: "");
 }
@@ -55,6 +55,6 @@ gf_yt_explain_scan(const GfYtFeed *common, const GfYtSite *site, int partitions_
 		partitions_read = list_length(gf_yt_nodes_to_read(common->query, layout));
 	if (layout->partitioned)
 		labels = gf_option_add(labels, "Partitions",
-							   psprintf("%d of %d", partitions_read, list_length(layout->nodes)));
+		                       psprintf("%d of %d", partitions_read, list_length(layout->nodes)));
 	return place->server != NULL ? gf_option_add(labels, "Cluster", place->server) : labels;
 }

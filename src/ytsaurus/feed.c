@@ -41,11 +41,11 @@ gf_yt_feed_wait(GfYtFeed *feed)
 		const GfYtNode *node = gf_yt_site_node(feed->site, feed->node->name);
 
 		if (node == NULL || node->form != feed->node->form ||
-			strcmp(node->schema->signature, feed->node->schema->signature) != 0)
+		    strcmp(node->schema->signature, feed->node->schema->signature) != 0)
 			ereport(ERROR, errcode(ERRCODE_FDW_INCONSISTENT_DESCRIPTOR_INFORMATION),
-					errmsg("cannot go on reading \"%s\" from %s", feed->node->path,
-						   feed->site->cluster->server->peer.name),
-					errdetail("The table there is absent, or has another schema."));
+			        errmsg("cannot go on reading \"%s\" from %s", feed->node->path,
+			               feed->site->cluster->server->peer.name),
+			        errdetail("The table there is absent, or has another schema."));
 		feed->node = node;
 		gf_yt_feed_send(feed);
 	}
@@ -67,7 +67,7 @@ GfYtCall *
 gf_yt_feed_call(const GfYtFeed *feed, const char *command)
 {
 	return gf_yt_read_call(gf_yt_site_call(feed->site, command, NULL), feed->node,
-						   feed->slice != NULL ? feed->slice->timestamp : feed->site->timestamp);
+	                       feed->slice != NULL ? feed->slice->timestamp : feed->site->timestamp);
 }
 
 GfYtCall *
@@ -95,7 +95,7 @@ gf_yt_feed_columns(const GfYtFeed *feed)
 		GfColumn *first = gf_table_column(column->table, column->name);
 
 		if (!list_member_ptr(listed, first) &&
-			(!schema->strict || gf_yt_schema_field(schema, column->name) != NULL))
+		    (!schema->strict || gf_yt_schema_field(schema, column->name) != NULL))
 			appendStringInfo(columns, "%s;", gf_yt_quoted(column->name));
 		listed = lappend(listed, first);
 	}

@@ -91,9 +91,9 @@ literal(const GfYson *value)
 
 	if (strchr("%[{<", text[0]) != NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot continue a scan after the key value %s", gf_remote_text(text, -1)),
-				errdetail("YTsaurus's query language has no way to write it."),
-				errhint("Set the option fetch_size above the table's number of rows."));
+		        errmsg("cannot continue a scan after the key value %s", gf_remote_text(text, -1)),
+		        errdetail("YTsaurus's query language has no way to write it."),
+		        errhint("Set the option fetch_size above the table's number of rows."));
 	return text;
 }
 
@@ -112,7 +112,7 @@ char *
 gf_yt_compare_key(const GfYtNode *node, const char *comparison, List *values)
 {
 	return psprintf("(%s) %s %s", joined(list_truncate(key_names(node), list_length(values))),
-					comparison, tuple_of(values));
+	                comparison, tuple_of(values));
 }
 
 static char *
@@ -130,7 +130,7 @@ key_among(const GfYtSchema *schema, const GfYtKeys *keys)
 		pfree(key->data);
 	}
 	return psprintf("(%s) IN (%s)", joined(field_names(schema, schema->key_count, false)),
-					joined(tuples));
+	                joined(tuples));
 }
 
 /* Hints may be for pruning alone, and a partition may lack what they name. */
@@ -172,14 +172,14 @@ compose(SelectFeed *select)
 	if (!like_model || !can_render_keys(feed->query))
 		select->query.lookup_by = NIL;
 	feed->sampled = feed->query->sample > 0 && like_model && feed->node->form == GF_YT_SORTED &&
-					gf_render_accepts(&gf_dialect_ytsaurus, &select->query);
+	                gf_render_accepts(&gf_dialect_ytsaurus, &select->query);
 	if (!feed->sampled)
 		select->query.sample = 0;
 
 	select->additions = (GfAdditions){.keys = select->query.lookup_by != NIL ? feed->joined : NULL,
-									  .table = feed->node->path,
-									  .outputs = key,
-									  .order_by = joined(key)};
+	                                  .table = feed->node->path,
+	                                  .outputs = key,
+	                                  .order_by = joined(key)};
 	select->first_key = list_length(select->query.outputs);
 	feed->whole_rows |= !like_model;
 	if (feed->whole_rows)
@@ -201,7 +201,8 @@ size_first_page(SelectFeed *select)
 	int64 expected = FIRST_PAGE_ROWS + (feed->joined != NULL ? feed->joined->count : 0);
 
 	select->fixed_size = fetch_size > 0;
-	select->max_page_rows = select->fixed_size ? Min(fetch_size, 10 * MAX_PAGE_ROWS) : MAX_PAGE_ROWS;
+	select->max_page_rows =
+		select->fixed_size ? Min(fetch_size, 10 * MAX_PAGE_ROWS) : MAX_PAGE_ROWS;
 	select->page_rows = Min(select->fixed_size ? fetch_size : expected, select->max_page_rows);
 	select->page_rows = Max(1, Min(select->page_rows, feed->most_rows));
 }
@@ -249,8 +250,8 @@ await_page(SelectFeed *select)
 	if (feed->call == NULL)
 		gf_yt_feed_send(feed);
 	while (!gf_yt_wait(feed->call) && select->page_rows > 1 &&
-		   (feed->call->http->failure == GF_HTTP_TOO_LARGE ||
-			gf_yt_has_code(feed->call, OUTPUT_LIMIT_EXCEEDED)))
+	       (feed->call->http->failure == GF_HTTP_TOO_LARGE ||
+	        gf_yt_has_code(feed->call, OUTPUT_LIMIT_EXCEEDED)))
 	{
 		select->max_page_rows = select->page_rows = Max(1, select->page_rows / PAGE_GROWTH);
 		gf_yt_close(feed->call);
@@ -271,7 +272,7 @@ continue_after(SelectFeed *select, GfYsonText row)
 		key = lcons(gf_yson_get(cells, gf_yt_alias(select->first_key + i)), key);
 		if (linitial(key) == NULL)
 			ereport(ERROR, errcode(ERRCODE_FDW_UNABLE_TO_CREATE_REPLY),
-					errmsg("%s sent a row without its key", select->given->peer.name));
+			        errmsg("%s sent a row without its key", select->given->peer.name));
 	}
 	resetStringInfo(&select->after);
 	appendStringInfoString(&select->after, gf_yt_compare_key(select->feed.node, ">", key));
@@ -309,7 +310,7 @@ receive_page(GfYtFeed *feed, GfYsonText *page)
 
 	/* The next page comes while this one is decoded, unless the first may well be enough. */
 	if (feed->query->rows_wanted == 0 || feed->query->rows_wanted > (double) rows.count ||
-		select->received > rows.count)
+	    select->received > rows.count)
 	{
 		gf_yt_feed_send(feed);
 		gf_http_flush(feed->call->http);

@@ -29,8 +29,8 @@ static void
 check_revision(const GfYtFeed *feed)
 {
 	const GfYtSite *site = feed->site;
-	void **pin = gf_snapshot_pin(site->snapshot, psprintf("ytsaurus %s %s", site->cluster->address,
-														  feed->node->path));
+	void **pin = gf_snapshot_pin(
+		site->snapshot, psprintf("ytsaurus %s %s", site->cluster->address, feed->node->path));
 	bool first = *pin == NULL;
 
 	if (first)
@@ -39,11 +39,11 @@ check_revision(const GfYtFeed *feed)
 		*(int64 *) *pin = feed->slice != NULL ? feed->slice->revision : feed->node->revision;
 	}
 	if ((!first || feed->slice != NULL) &&
-		gf_yt_take_node(gf_yt_ask_node(site->cluster, feed->node->path))->revision !=
-			*(int64 *) *pin)
+	    gf_yt_take_node(gf_yt_ask_node(site->cluster, feed->node->path))->revision !=
+	        *(int64 *) *pin)
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("static table \"%s\" was changed between two reads of it", feed->node->path),
-				errhint("Run the transaction again."));
+		        errmsg("static table \"%s\" was changed between two reads of it", feed->node->path),
+		        errhint("Run the transaction again."));
 }
 
 /* A long row is measured again only once it has doubled. False if nothing more came. */
@@ -78,7 +78,7 @@ receive_stream(GfYtFeed *feed, GfYsonText *page)
 	do
 	{
 		unread = (GfYsonText){feed->call->http->body + stream->consumed,
-							  feed->call->http->length - stream->consumed};
+		                      feed->call->http->length - stream->consumed};
 		rows = gf_yson_measure_rows(unread, GF_YT_ROWS);
 	} while (rows.count == 0 && read_more(stream));
 
@@ -88,7 +88,7 @@ receive_stream(GfYtFeed *feed, GfYsonText *page)
 			gf_yt_raise(feed->call);
 		if (rows.cut)
 			ereport(ERROR, errcode(ERRCODE_FDW_UNABLE_TO_CREATE_REPLY),
-					errmsg("the reply of %s ended in the middle of a row", feed->call->peer.name));
+			        errmsg("the reply of %s ended in the middle of a row", feed->call->peer.name));
 		pfree(stream->page.data);
 		return false;
 	}
@@ -135,9 +135,9 @@ sample_ranges(int64 rows, double fraction)
 		double first = stretch * (i + (1 - fraction) * pg_prng_double(&pg_global_prng_state));
 
 		appendStringInfo(ranges,
-						 "{lower_limit={row_index=" INT64_FORMAT "};"
-						 "upper_limit={row_index=" INT64_FORMAT "}};",
-						 (int64) first, (int64) (first + stretch * fraction));
+		                 "{lower_limit={row_index=" INT64_FORMAT "};"
+		                 "upper_limit={row_index=" INT64_FORMAT "}};",
+		                 (int64) first, (int64) (first + stretch * fraction));
 	}
 	return ranges->data;
 }
@@ -176,7 +176,7 @@ bounded_range(const GfYtFeed *feed)
 		const GfExpr *hint = lfirst(cell);
 
 		if (!gf_yt_compares_key(hint, GF_OP_LT, GF_OP_GE) ||
-			strcmp(((GfExpr *) linitial(hint->args))->column->name, schema->fields[0].name) != 0)
+		    strcmp(((GfExpr *) linitial(hint->args))->column->name, schema->fields[0].name) != 0)
 			continue;
 
 		const char *bound = gf_yt_key_bound(hint, schema);
@@ -185,7 +185,7 @@ bounded_range(const GfYtFeed *feed)
 			lower = psprintf("lower_limit={key=[%s]};", bound);
 		else if (bound != NULL)
 			upper = psprintf("upper_limit={key=[%s;%s]};", bound,
-							 hint->op == GF_OP_LE ? "<type=max>#" : "");
+			                 hint->op == GF_OP_LE ? "<type=max>#" : "");
 	}
 	return *lower != '\0' || *upper != '\0' ? psprintf("{%s%s}", lower, upper) : NULL;
 }
@@ -222,8 +222,8 @@ request_static(GfYtFeed *feed)
 	call->subject = feed->node->path;
 	call->streamed = true;
 	gf_yt_set(call, "path", "<columns=%s;%s>%s", gf_yt_feed_columns(feed),
-			  ranges != NULL ? psprintf("ranges=[%s]", ranges) : "",
-			  gf_yt_quoted(feed->node->path));
+	          ranges != NULL ? psprintf("ranges=[%s]", ranges) : "",
+	          gf_yt_quoted(feed->node->path));
 	return call;
 }
 

@@ -32,7 +32,7 @@ find_function(const GfYtHook *hook, const char *name)
 	List *parts;
 
 	if (!SplitIdentifierString(pstrdup(name), '.', &parts) || parts == NIL ||
-		list_length(parts) > 2)
+	    list_length(parts) > 2)
 		gf_option_refuse(hook->option, name, hook->hint);
 
 	char *schema = list_length(parts) == 2 ? linitial(parts) : "public";
@@ -42,8 +42,8 @@ find_function(const GfYtHook *hook, const char *name)
 	if (!OidIsValid(function))
 		function = LookupFuncName(qualified, 0, NULL, true);
 	if (!OidIsValid(function) || strncmp(schema, "pg_temp", strlen("pg_temp")) == 0 ||
-		get_func_rettype(function) != TEXTOID || get_func_retset(function) ||
-		get_func_prokind(function) != PROKIND_FUNCTION)
+	    get_func_rettype(function) != TEXTOID || get_func_retset(function) ||
+	    get_func_prokind(function) != PROKIND_FUNCTION)
 		gf_option_refuse(hook->option, name, hook->hint);
 	return function;
 }
@@ -60,14 +60,13 @@ static char *
 evaluate(const GfYtHook *hook, Oid function, Datum argument)
 {
 	Const *value = makeConst(hook->argument, -1, DEFAULT_COLLATION_OID, -1, argument, false, false);
-	FuncExpr *call = makeFuncExpr(function, TEXTOID,
-								  get_func_nargs(function) == 1 ? list_make1(value) : NIL,
-								  DEFAULT_COLLATION_OID, DEFAULT_COLLATION_OID,
-								  COERCE_EXPLICIT_CALL);
+	FuncExpr *call =
+		makeFuncExpr(function, TEXTOID, get_func_nargs(function) == 1 ? list_make1(value) : NIL,
+		             DEFAULT_COLLATION_OID, DEFAULT_COLLATION_OID, COERCE_EXPLICIT_CALL);
 	EState *estate = CreateExecutorState();
 	bool isnull;
 	Datum result = ExecEvalExprSwitchContext(ExecPrepareExpr((Expr *) call, estate),
-											 GetPerTupleExprContext(estate), &isnull);
+	                                         GetPerTupleExprContext(estate), &isnull);
 	char *answer = isnull ? NULL : TextDatumGetCString(result);
 
 	FreeExecutorState(estate);
@@ -83,12 +82,12 @@ gf_yt_function_call(const GfYtHook *hook, const char *name, Oid role, Datum argu
 
 	GetUserIdAndSecContext(&caller, &security);
 	SetUserIdAndSecContext(role,
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+	                       security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
 
 	int level = NewGUCNestLevel();
 
 	set_config_option("search_path", "pg_catalog, public, pg_temp", PGC_USERSET, PGC_S_SESSION,
-					  GUC_ACTION_SAVE, true, 0, false);
+	                  GUC_ACTION_SAVE, true, 0, false);
 
 	char *result = evaluate(hook, find_function(hook, name), argument);
 

@@ -29,8 +29,8 @@ directory_of(const GfImport *import)
 
 	if (path == NULL && strncmp(import->remote_schema, "/", 1) != 0)
 		ereport(ERROR, errcode(ERRCODE_FDW_SCHEMA_NOT_FOUND),
-				errmsg("\"%s\" is not the path of a YTsaurus directory", import->remote_schema),
-				errhint("Write it in double quotes, as in IMPORT FOREIGN SCHEMA \"//home/shop\"."));
+		        errmsg("\"%s\" is not the path of a YTsaurus directory", import->remote_schema),
+		        errhint("Write it in double quotes, as in IMPORT FOREIGN SCHEMA \"//home/shop\"."));
 	return gf_yt_path_clean("path", path != NULL ? path : import->remote_schema);
 }
 
@@ -60,7 +60,7 @@ take_answer(Candidate *candidate)
 		candidate->node = gf_yt_take_node(call);
 	else
 		candidate->layout = gf_yt_layout_of_directory(candidate->node->path,
-													  gf_yt_take_children(call), GF_YT_NO_SCALE);
+		                                              gf_yt_take_children(call), GF_YT_NO_SCALE);
 }
 
 /* Follows the links among the candidates, or lists the directories. */
@@ -78,8 +78,8 @@ look_into(GfYtCluster *cluster, List *candidates, GfYtForm form)
 		if (candidate->node->form != form)
 			continue;
 		candidate->call = form == GF_YT_LINK
-							  ? gf_yt_ask_node(cluster, candidate->node->path)
-							  : gf_yt_ask_children(cluster, candidate->node->path, true);
+		                      ? gf_yt_ask_node(cluster, candidate->node->path)
+		                      : gf_yt_ask_children(cluster, candidate->node->path, true);
 		gf_yt_send(candidate->call);
 		asked = lappend(asked, candidate);
 		if (list_length(asked) - answered == REQUESTS_IN_FLIGHT)
@@ -136,12 +136,13 @@ gf_yt_list_tables(GfImport *import)
 	GfYtNode *directory = gf_yt_take_node(gf_yt_ask_node(cluster, directory_of(import)));
 
 	if (directory->form != GF_YT_DIRECTORY)
-		ereport(ERROR, errcode(ERRCODE_FDW_SCHEMA_NOT_FOUND),
-				errmsg("there is no directory \"%s\" on %s", directory->path,
-					   import->server->peer.name),
-				gf_yt_is_table(directory)
-					? errhint("That is a table. Import its directory with LIMIT TO.")
-					: errhint("Check the path. Give one of more than 63 bytes as option \"path\"."));
+		ereport(
+			ERROR, errcode(ERRCODE_FDW_SCHEMA_NOT_FOUND),
+			errmsg("there is no directory \"%s\" on %s", directory->path,
+			       import->server->peer.name),
+			gf_yt_is_table(directory)
+				? errhint("That is a table. Import its directory with LIMIT TO.")
+				: errhint("Check the path. Give one of more than 63 bytes as option \"path\"."));
 
 	List *children = gf_yt_take_children(gf_yt_ask_children(cluster, directory->path, true));
 	GfImportTable *whole = as_partitioned(directory, children);
@@ -177,8 +178,8 @@ add_column(GfImportTable *table, const GfYtField *field, Oid string, bool partit
 	if (unknown != NULL)
 	{
 		ereport(WARNING, errcode(ERRCODE_FDW_INVALID_DATA_TYPE),
-				errmsg("skipping column \"%s\" of table \"%s\"", field->name, table->name),
-				errdetail("YTsaurus's type %s is not supported.", unknown->name));
+		        errmsg("skipping column \"%s\" of table \"%s\"", field->name, table->name),
+		        errdetail("YTsaurus's type %s is not supported.", unknown->name));
 		return;
 	}
 

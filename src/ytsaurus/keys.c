@@ -61,7 +61,7 @@ gf_yt_compares_key(const GfExpr *condition, GfOp first, GfOp last)
 	const GfExpr *left = linitial(condition->args);
 
 	if (left->op != GF_OP_COLUMN || ((GfExpr *) lsecond(condition->args))->op != GF_OP_VALUE ||
-		!gf_yt_is_findable(left->column))
+	    !gf_yt_is_findable(left->column))
 		return false;
 	if (!OidIsValid(condition->collation))
 		return true;
@@ -81,7 +81,7 @@ static GfYtCodec *
 key_codec(const GfColumn *column, const GfYtField *field)
 {
 	return gf_yt_codec(column->table, field->type,
-					   gf_type_is_integer(column->type) ? INT8OID : column->type);
+	                   gf_type_is_integer(column->type) ? INT8OID : column->type);
 }
 
 static Part *
@@ -110,8 +110,8 @@ find_part(const GfQuery *query, const GfYtField *field, bool joined)
 		const GfExpr *condition = lfirst(cell);
 
 		if ((gf_yt_compares_key(condition, GF_OP_EQ, GF_OP_EQ) ||
-			 gf_yt_compares_key(condition, GF_OP_IN, GF_OP_IN)) &&
-			strcmp(compared_column(condition)->name, field->name) == 0)
+		     gf_yt_compares_key(condition, GF_OP_IN, GF_OP_IN)) &&
+		    strcmp(compared_column(condition)->name, field->name) == 0)
 			return new_part(field, compared_column(condition), condition, 0);
 	}
 	return NULL;
@@ -159,7 +159,7 @@ take_values(Part *part)
 
 		get_typlenbyvalalign(ARR_ELEMTYPE(array), &length, &by_value, &alignment);
 		deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &part->values,
-						  &part->nulls, &part->count);
+		                  &part->nulls, &part->count);
 	}
 }
 
@@ -214,7 +214,7 @@ encode_key(List *parts, int64 number, StringInfo out)
 
 		gf_yson_put_bytes(out, part->field->label);
 		if ((part->nulls != NULL && part->nulls[position]) ||
-			part->codec->encode(part->codec, part->values[position], out) != GF_YT_FITS)
+		    part->codec->encode(part->codec, part->values[position], out) != GF_YT_FITS)
 			return false;
 		appendStringInfoCharMacro(out, GF_YSON_SEPARATOR);
 	}
@@ -259,7 +259,8 @@ gf_yt_encode_keys(const GfYtKeyPlan *plan, const GfKeys *joined)
 
 	/* The buffer has stopped moving. */
 	for (int i = 0; i < keys->count; i++)
-		keys->keys[i].bytes = i == 0 ? bytes->data : keys->keys[i - 1].bytes + keys->keys[i - 1].length;
+		keys->keys[i].bytes =
+			i == 0 ? bytes->data : keys->keys[i - 1].bytes + keys->keys[i - 1].length;
 	if (!distinct)
 	{
 		qsort(keys->keys, keys->count, sizeof(GfYsonText), compare_keys);
@@ -277,7 +278,7 @@ gf_yt_key_bound(const GfExpr *comparison, const GfYtSchema *schema)
 	StringInfo bytes = makeStringInfo();
 
 	if (codec == NULL || !value->known || value->isnull ||
-		codec->encode(codec, value->value, bytes) != GF_YT_FITS)
+	    codec->encode(codec, value->value, bytes) != GF_YT_FITS)
 		return NULL;
 	return gf_yson_print(gf_yson_text_of(bytes));
 }

@@ -153,12 +153,12 @@ check_schema(const char *name, const char *value)
 
 		if (unknown != NULL)
 			ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-					errmsg("column \"%s\" in %s has the unknown type \"%s\"", field->name, what,
-						   unknown->name),
-					errhint("Use YTsaurus's names, such as int64, double, boolean and string."));
+			        errmsg("column \"%s\" in %s has the unknown type \"%s\"", field->name, what,
+			               unknown->name),
+			        errhint("Use YTsaurus's names, such as int64, double, boolean and string."));
 		if (gf_yt_schema_field(schema, field->name) != field)
 			ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-					errmsg("column \"%s\" appears twice in %s", field->name, what));
+			        errmsg("column \"%s\" appears twice in %s", field->name, what));
 	}
 }
 
@@ -181,9 +181,9 @@ check_range(const char *name, const char *value, int64 least, int64 most)
 	int64 number = gf_option_int(gf_option_add(NIL, name, value), name, 0);
 
 	if (number < least || number > most)
-		gf_option_refuse(name, value,
-						 psprintf("Give a number from " INT64_FORMAT " to " INT64_FORMAT ".", least,
-								  most));
+		gf_option_refuse(
+			name, value,
+			psprintf("Give a number from " INT64_FORMAT " to " INT64_FORMAT ".", least, most));
 }
 
 static void
@@ -211,7 +211,7 @@ gf_yt_picks_by_function(List *options)
 	const char *strategy = gf_option(options, "cluster_pick_strategy");
 
 	return strategy != NULL && pg_strcasecmp(strategy, "firstAvailable") != 0 &&
-		   pg_strcasecmp(strategy, "FirstAvailableClusterPickStrategy") != 0;
+	       pg_strcasecmp(strategy, "FirstAvailableClusterPickStrategy") != 0;
 }
 
 static void
@@ -273,7 +273,7 @@ require(List *options, const char *dependent, const char *needed)
 {
 	if (gf_option(options, needed) == NULL)
 		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
-				errmsg("%s needs option \"%s\"", dependent, needed));
+		        errmsg("%s needs option \"%s\"", dependent, needed));
 }
 
 static void
@@ -294,15 +294,15 @@ validate_table(List *options)
 
 	if ((gf_option(options, "path") == NULL) == (gf_option(options, "path_map") == NULL))
 		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
-				errmsg("a YTsaurus table needs either option \"path\" or option \"path_map\""),
-				errhint("Give exactly one, such as OPTIONS (path '//home/shop/users')."));
+		        errmsg("a YTsaurus table needs either option \"path\" or option \"path_map\""),
+		        errhint("Give exactly one, such as OPTIONS (path '//home/shop/users')."));
 	for (size_t i = 0; i < lengthof(needs); i++)
 		if (gf_option(options, needs[i][0]) != NULL)
 			require(options, psprintf("option \"%s\"", needs[i][0]), needs[i][1]);
 	if (gf_yt_option_is(options, "reshard_strategy", "last_partitions"))
 		require(options, "reshard_strategy LAST_PARTITIONS", "partition_key");
 	if (gf_option(options, "reshard_strategy") != NULL &&
-		!gf_yt_option_is(options, "reshard_strategy", "none"))
+	    !gf_yt_option_is(options, "reshard_strategy", "none"))
 		require(options, "this reshard_strategy", "reshard_tablet_count");
 	gf_yt_places(options);
 }
@@ -315,7 +315,7 @@ gf_yt_validate(List *options, int object)
 	if (object == GF_ON_MAPPING)
 		gf_yt_validate_credentials(options);
 	if (gf_option(options, "proxy_role") != NULL &&
-		!gf_option_bool(options, "proxy_discovery", true))
+	    !gf_option_bool(options, "proxy_discovery", true))
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-				errmsg("option \"proxy_role\" needs \"proxy_discovery\" to be on"));
+		        errmsg("option \"proxy_role\" needs \"proxy_discovery\" to be on"));
 }

@@ -1,5 +1,6 @@
 /*
- * Lays pending changes over a pass. The FDW checks filters again, so own rows are given as they are.
+ * Lays pending changes over a pass. The FDW checks filters again, so own rows are given as they
+ * are.
  */
 #include "postgres.h"
 
@@ -33,7 +34,7 @@ belongs_to(const GfYtTarget *target, const GfTable *table, const GfYtLayout *lay
 	if (!layout->partitioned)
 		return strcmp(path, layout->path) == 0;
 	return strncmp(path, layout->path, length) == 0 && path[length] == '/' &&
-		   gf_yt_is_partition_name(gf_yt_table(table)->scale, path + length + 1);
+	       gf_yt_is_partition_name(gf_yt_table(table)->scale, path + length + 1);
 }
 
 static const GfYtKeys *
@@ -47,7 +48,7 @@ keys_of(const GfQuery *query, List *targets, const GfKeys *joined)
 		const GfYtNode *node = &((GfYtTarget *) lfirst(cell))->node;
 
 		if (node->form != GF_YT_SORTED ||
-			strcmp(node->schema->key_signature, schema->key_signature) != 0)
+		    strcmp(node->schema->key_signature, schema->key_signature) != 0)
 			return NULL;
 	}
 
@@ -61,7 +62,8 @@ gf_yt_overlay_open(const GfQuery *query, const GfYtSite *site, GfView view, cons
 {
 	const GfTable *table = site->table;
 	bool for_update = query->for_update && site->place->server == NULL;
-	GfYtOverlay overlay = {gf_yt_pending(table->server, for_update), table, view.command, for_update};
+	GfYtOverlay overlay = {gf_yt_pending(table->server, for_update), table, view.command,
+	                       for_update};
 	ListCell *cell;
 
 	if (overlay.pending == NULL || site->cluster->server->id != table->server->id)
@@ -89,16 +91,16 @@ gf_yt_overlay_covers(const GfYtOverlay *overlay, const GfYtNode *node)
 	const GfYtTarget *target = gf_yt_find_target(overlay->pending, node->path);
 
 	return node->form == GF_YT_SORTED &&
-		   (overlay->for_update ||
-			(target != NULL && bms_is_member(target->id, overlay->changed_ids)));
+	       (overlay->for_update ||
+	        (target != NULL && bms_is_member(target->id, overlay->changed_ids)));
 }
 
 void
 gf_yt_overlay_enter(GfYtOverlay *overlay, const GfYtNode *node)
 {
 	overlay->entered = gf_yt_overlay_covers(overlay, node)
-						   ? gf_yt_target(overlay->pending, overlay->table, node->path, node, false)
-						   : NULL;
+	                       ? gf_yt_target(overlay->pending, overlay->table, node->path, node, false)
+	                       : NULL;
 }
 
 bool
@@ -111,7 +113,7 @@ gf_yt_overlay_admit(GfYtOverlay *overlay, GfYsonText row, int key_length)
 	GfSpoolEntry change;
 
 	if (bms_is_member(entry.target, overlay->changed_ids) &&
-		gf_spool_find(overlay->pending->changes, &entry, overlay->command, &change))
+	    gf_spool_find(overlay->pending->changes, &entry, overlay->command, &change))
 		return false;
 	if (overlay->for_update)
 		gf_spool_append(overlay->pending->seen, &entry);
@@ -125,12 +127,13 @@ next_by_key(GfYtOverlay *overlay, GfSpoolEntry *entry)
 
 	while (overlay->position < (int64) keys->count * list_length(overlay->changed))
 	{
-		const GfYtTarget *target = list_nth(overlay->changed, (int) (overlay->position / keys->count));
+		const GfYtTarget *target =
+			list_nth(overlay->changed, (int) (overlay->position / keys->count));
 		GfYsonText key = keys->keys[overlay->position++ % keys->count];
 		GfSpoolEntry wanted = gf_yt_entry(target, key, key.length);
 
 		if (gf_spool_find(overlay->pending->changes, &wanted, overlay->command, entry) &&
-			gf_yt_has_row(entry))
+		    gf_yt_has_row(entry))
 			return true;
 	}
 	return false;
@@ -147,8 +150,8 @@ next_in_spool(GfYtOverlay *overlay, GfSpoolEntry *entry)
 		const GfYtTarget *target = list_nth(pending->targets, entry->target);
 
 		if (bms_is_member(target->id, overlay->changed_ids) && entry->command < overlay->command &&
-			gf_yt_has_row(entry) &&
-			(target->node.form == GF_YT_SORTED
+		    gf_yt_has_row(entry) &&
+		    (target->node.form == GF_YT_SORTED
 				 ? gf_spool_is_last(pending->changes, entry, overlay->command)
 				 : entry->position >= pending->committed))
 			return true;

@@ -11,7 +11,7 @@ typedef struct GfYtOverlay GfYtOverlay;
 
 /* NULL if there is nothing to do. */
 extern GfYtOverlay *gf_yt_overlay_open(const GfQuery *query, const GfYtSite *site, GfView view,
-									   const GfKeys *joined);
+                                       const GfKeys *joined);
 
 /* Whether the rows of that table must go, whole, through gf_yt_overlay_admit(). */
 extern bool gf_yt_overlay_covers(const GfYtOverlay *overlay, const GfYtNode *node);

@@ -15,7 +15,7 @@
 #define DAYS_IN_WEEK 7
 
 const char *const gf_yt_scale_names[] = {"hour",        "hour_t", "day",        "week", "month",
-										 "short_month", "year",   "short_year", NULL};
+                                         "short_month", "year",   "short_year", NULL};
 
 /* A name is the start of its period's first timestamp, cut at this length. */
 static const int name_lengths[] = {
@@ -31,7 +31,7 @@ gf_yt_instant(Oid type, Datum value)
 	int overflow;
 
 	return type == DATEOID ? date2timestamp_opt_overflow(DatumGetDateADT(value), &overflow)
-						   : DatumGetTimestamp(value);
+	                       : DatumGetTimestamp(value);
 }
 
 /* A month of 13 is January of the next year. */
@@ -61,9 +61,9 @@ gf_yt_period_of(GfYtScale scale, Timestamp instant, GfYtPeriod *period)
 
 	if (instant < first_of(1, 1) || instant >= first_of(10000, 1))
 		return false;
-	*period = fixed_period(instant, scale <= GF_YT_HOUR_T  ? USECS_PER_HOUR
-									: scale == GF_YT_WEEK ? DAYS_IN_WEEK * USECS_PER_DAY
-														  : USECS_PER_DAY);
+	*period = fixed_period(instant, scale <= GF_YT_HOUR_T ? USECS_PER_HOUR
+	                                : scale == GF_YT_WEEK ? DAYS_IN_WEEK * USECS_PER_DAY
+	                                                      : USECS_PER_DAY);
 	j2date((int) (period->start / USECS_PER_DAY) + POSTGRES_EPOCH_JDATE, &year, &month, &day);
 	if (scale >= GF_YT_YEAR)
 		*period = (GfYtPeriod){first_of(year, 1), first_of(year + 1, 1)};
@@ -78,7 +78,7 @@ gf_yt_partition_name(GfYtScale scale, Timestamp start)
 	char text[GF_YT_MAX_TIME_TEXT];
 
 	return pnstrdup(text, Min(gf_yt_format_timestamp(text, start, scale == GF_YT_HOUR ? ' ' : 'T'),
-							  name_lengths[scale]));
+	                          name_lengths[scale]));
 }
 
 static bool
@@ -115,7 +115,7 @@ compares_key(const GfColumn *key, const GfExpr *condition)
 	const GfExpr *right = lsecond(condition->args);
 
 	return left->op == GF_OP_COLUMN && left->column->attnum == key->attnum &&
-		   right->op == GF_OP_VALUE;
+	       right->op == GF_OP_VALUE;
 }
 
 bool
@@ -192,5 +192,5 @@ gf_yt_partition_may_match(GfYtScale scale, const char *name, const GfColumn *key
 	GfYtPeriod period;
 
 	return !parse_name(scale, name, &start) || !gf_yt_period_of(scale, start, &period) ||
-		   period.start != start || may_match(period, key, &all);
+	       period.start != start || may_match(period, key, &all);
 }

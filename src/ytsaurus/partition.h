@@ -40,7 +40,7 @@ extern bool gf_yt_is_partition_name(GfYtScale scale, const char *name);
 
 /* Whether a row in the partition of that name could meet the conditions on "key". */
 extern bool gf_yt_partition_may_match(GfYtScale scale, const char *name, const GfColumn *key,
-									  List *conditions);
+                                      List *conditions);
 
 /* Whether a condition could rule partitions out. */
 extern bool gf_yt_can_prune(const GfColumn *key, const GfExpr *condition);

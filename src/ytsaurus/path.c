@@ -41,8 +41,8 @@ gf_yt_path_clean(const char *option, const char *path)
 		return pstrdup("/");
 	if (strncmp(clean, "//", 2) != 0 || last_separator(clean) == NULL)
 		gf_option_refuse(option, path,
-						 "Write a path such as //home/shop, with a backslash before any of "
-						 "\\ / @ & * [ { in a name.");
+		                 "Write a path such as //home/shop, with a backslash before any of "
+		                 "\\ / @ & * [ { in a name.");
 	if (last_separator(clean) == &clean[length - 1])
 		clean[length - 1] = '\0';
 	return clean;

@@ -82,16 +82,16 @@ gf_yt_pending(const GfServer *server, bool make)
 	MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
 	GfYtPending *pending = palloc(sizeof(GfYtPending));
 	HASHCTL control = {.keysize = sizeof(const char *),
-					   .entrysize = sizeof(PathEntry),
-					   .hash = hash_path,
-					   .match = compare_paths,
-					   .hcxt = TopTransactionContext};
+	                   .entrysize = sizeof(PathEntry),
+	                   .hash = hash_path,
+	                   .match = compare_paths,
+	                   .hcxt = TopTransactionContext};
 
 	*pending = (GfYtPending){
 		.participant = {&methods, server->peer.name},
 		.server_id = server->id,
 		.targets_by_path = hash_create("YTsaurus targets", 16, &control,
-									   HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT),
+		                               HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT),
 		.changes = gf_spool_create(),
 		.seen = gf_spool_create(),
 		.expected = gf_spool_create()};
@@ -132,23 +132,22 @@ copy_description(GfYtTarget *target, const GfYtNode *like, const GfYtTarget *nei
 
 GfYtTarget *
 gf_yt_target(GfYtPending *pending, const GfTable *table, const char *path, const GfYtNode *like,
-			 bool absent)
+             bool absent)
 {
 	GfYtTarget *target = gf_yt_find_target(pending, path);
 
 	if (target != NULL && (target->node.form != like->form ||
-						   strcmp(target->node.schema->signature, like->schema->signature) != 0))
-		gf_table_changed(table, psprintf("\"%s\" had another schema earlier in this transaction.",
-										 path));
+	                       strcmp(target->node.schema->signature, like->schema->signature) != 0))
+		gf_table_changed(table,
+		                 psprintf("\"%s\" had another schema earlier in this transaction.", path));
 	if (target != NULL)
 		return target;
 
 	MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
 
 	target = palloc(sizeof(GfYtTarget));
-	*target = (GfYtTarget){.id = list_length(pending->targets),
-						   .absent = absent,
-						   .first_command = InvalidCommandId};
+	*target = (GfYtTarget){
+		.id = list_length(pending->targets), .absent = absent, .first_command = InvalidCommandId};
 	copy_description(target, like, pending->targets != NIL ? llast(pending->targets) : NULL);
 	target->node.path = pstrdup(path);
 	pending->targets = lappend(pending->targets, target);
@@ -163,7 +162,7 @@ gf_yt_put_plain_row(StringInfo out, const GfYtTarget *target, const GfSpoolEntry
 {
 	if (target->node.schema->has_computed)
 		gf_yt_put_row(out, target->node.schema, gf_yt_split(target->columns, gf_yt_row_of(entry)),
-					  false);
+		              false);
 	else
 		gf_yson_put_bytes(out, gf_yt_row_of(entry));
 }

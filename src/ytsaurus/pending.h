@@ -53,15 +53,15 @@ extern GfYtTarget *gf_yt_find_target(const GfYtPending *pending, const char *pat
 
 /* The target at "path", made from the description "like" if there is none yet. */
 extern GfYtTarget *gf_yt_target(GfYtPending *pending, const GfTable *table, const char *path,
-								const GfYtNode *like, bool absent);
+                                const GfYtNode *like, bool absent);
 
 static inline GfSpoolEntry
 gf_yt_entry(const GfYtTarget *target, GfYsonText row, size_t key_length)
 {
-	return (GfSpoolEntry){.target = target->id,
-						  .key_length = (uint32) key_length,
-						  .length = (uint32) row.length,
-						  .bytes = row.bytes};
+	return (GfSpoolEntry) {.target = target->id,
+	                       .key_length = (uint32) key_length,
+	                       .length = (uint32) row.length,
+	                       .bytes = row.bytes};
 }
 
 static inline bool
@@ -73,10 +73,11 @@ gf_yt_has_row(const GfSpoolEntry *entry)
 static inline GfYsonText
 gf_yt_row_of(const GfSpoolEntry *entry)
 {
-	return (GfYsonText){entry->bytes, entry->length};
+	return (GfYsonText) {entry->bytes, entry->length};
 }
 
 /* Appends an entry's row without its computed columns, which YTsaurus would refuse. */
-extern void gf_yt_put_plain_row(StringInfo out, const GfYtTarget *target, const GfSpoolEntry *entry);
+extern void gf_yt_put_plain_row(StringInfo out, const GfYtTarget *target,
+                                const GfSpoolEntry *entry);
 
 #endif

@@ -38,8 +38,8 @@ open_server(const GfTable *table, const GfYtPlace *place)
 
 	if (server->wrapper != &gf_ytsaurus_wrapper)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("server \"%s\" in option \"path_map\" does not use ytsaurus_fdw",
-					   place->server));
+		        errmsg("server \"%s\" in option \"path_map\" does not use ytsaurus_fdw",
+		               place->server));
 	return server;
 }
 
@@ -67,7 +67,7 @@ static void
 postpone(Outage *outage, const GfTable *table, int64 ping_time)
 {
 	int64 period = gf_option_duration(table->options, "cluster_pick_strategy_firstavailable_period",
-									  Max(MIN_PERIOD_MS, PERIOD_PER_PING * ping_time));
+	                                  Max(MIN_PERIOD_MS, PERIOD_PER_PING * ping_time));
 
 	outage->next_ping = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), period);
 }
@@ -131,17 +131,18 @@ ask_function(const GfTable *table, List *places)
 		names[foreach_current_index(cell)] =
 			CStringGetTextDatum(((GfYtPlace *) lfirst(cell))->server);
 
-	ArrayType *array = construct_array(names, list_length(places), TEXTOID, -1, false, TYPALIGN_INT);
-	const char *chosen =
-		gf_yt_function_call(&gf_yt_pick_function, function, owner_of(table), PointerGetDatum(array));
+	ArrayType *array =
+		construct_array(names, list_length(places), TEXTOID, -1, false, TYPALIGN_INT);
+	const char *chosen = gf_yt_function_call(&gf_yt_pick_function, function, owner_of(table),
+	                                         PointerGetDatum(array));
 
 	foreach (cell, places)
 		if (chosen != NULL && strcmp(((GfYtPlace *) lfirst(cell))->server, chosen) == 0)
 			return lfirst(cell);
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("function %s picked %s, which is not among the available servers", function,
-				   chosen != NULL ? quote_identifier(chosen) : "NULL"),
-			errhint("Return an element of the array that the function is given."));
+	        errmsg("function %s picked %s, which is not among the available servers", function,
+	               chosen != NULL ? quote_identifier(chosen) : "NULL"),
+	        errhint("Return an element of the array that the function is given."));
 }
 
 const GfYtPlace *
@@ -153,12 +154,12 @@ gf_yt_pick(const GfTable *table, List *places, GfYtCluster **cluster)
 
 	foreach (cell, places)
 		if (list_length(places) > 1 && (available == NIL || by_function) &&
-			is_available(table, gf_yt_cluster(open_server(table, lfirst(cell)))))
+		    is_available(table, gf_yt_cluster(open_server(table, lfirst(cell)))))
 			available = lappend(available, lfirst(cell));
 
 	const GfYtPlace *place = available == NIL ? linitial(places)
-							 : by_function    ? ask_function(table, available)
-											  : linitial(available);
+	                         : by_function    ? ask_function(table, available)
+	                                          : linitial(available);
 
 	*cluster = gf_yt_cluster(open_server(table, place));
 	return place;

@@ -31,8 +31,8 @@ gf_yt_judge(GfTable *table, const GfExpr *condition, const char **reason)
 	if (support != GF_UNSUPPORTED)
 		return is_one_dynamic_table(table) ? support : GF_LOOSE;
 	if (gf_yt_compares_key(condition, GF_OP_EQ, GF_OP_EQ) ||
-		gf_yt_compares_key(condition, is_static ? GF_OP_LT : GF_OP_IN, GF_OP_IN) ||
-		(remote->partition_key != NULL && gf_yt_can_prune(remote->partition_key, condition)))
+	    gf_yt_compares_key(condition, is_static ? GF_OP_LT : GF_OP_IN, GF_OP_IN) ||
+	    (remote->partition_key != NULL && gf_yt_can_prune(remote->partition_key, condition)))
 		return GF_LOOSE;
 	return GF_UNSUPPORTED;
 }
@@ -52,7 +52,7 @@ gf_yt_can_look_up(GfTable *table, List *columns)
 	if (model->form == GF_YT_STATIC)
 		return keys.parts != NIL && !model->schema->has_computed;
 	return keys.whole || (!gf_yt_option_is(table->options, "lookup_method", "lookup") &&
-						  gf_render_can_look_up(&gf_dialect_ytsaurus, columns));
+	                      gf_render_can_look_up(&gf_dialect_ytsaurus, columns));
 }
 
 static bool
@@ -79,11 +79,11 @@ is_in_key_order(const GfQuery *query)
 		int position = foreach_current_index(cell);
 
 		if (model->form != GF_YT_SORTED || position >= model->schema->key_count ||
-			key->expr->op != GF_OP_COLUMN || key->descending ||
-			gf_yt_field(key->expr->column) != &model->schema->fields[position] ||
-			!gf_yt_is_findable(key->expr->column) ||
-			(OidIsValid(key->collation) && !gf_collation_is_bytewise(key->collation)) ||
-			(!key->nulls_first && model->schema->fields[position].type->nullable))
+		    key->expr->op != GF_OP_COLUMN || key->descending ||
+		    gf_yt_field(key->expr->column) != &model->schema->fields[position] ||
+		    !gf_yt_is_findable(key->expr->column) ||
+		    (OidIsValid(key->collation) && !gf_collation_is_bytewise(key->collation)) ||
+		    (!key->nulls_first && model->schema->fields[position].type->nullable))
 			return false;
 	}
 	return true;
@@ -117,7 +117,7 @@ gf_yt_accepts(const GfQuery *query)
 				return false;
 	}
 	return is_one_dynamic_table(table) && !query->for_update && query->lookup_by == NIL &&
-		   query->hints == NIL && gf_render_accepts(&gf_dialect_ytsaurus, query);
+	       query->hints == NIL && gf_render_accepts(&gf_dialect_ytsaurus, query);
 }
 
 GfYtMethod
@@ -128,7 +128,7 @@ gf_yt_method(const GfQuery *query, const GfYtNode *node, const GfYtKeyPlan *keys
 	if (gf_yt_is_one_query(query))
 		return GF_YT_QUERY;
 	if (keys->whole && keys->suffices && query->order_by == NIL &&
-		!gf_yt_option_is(gf_query_table(query)->options, "lookup_method", "select"))
+	    !gf_yt_option_is(gf_query_table(query)->options, "lookup_method", "select"))
 		return GF_YT_LOOKUP;
 	return GF_YT_PAGES;
 }
@@ -148,9 +148,9 @@ gf_yt_nodes_to_read(const GfQuery *query, const GfYtLayout *layout)
 		GfYtNode *node = lfirst(cell);
 
 		if (!(node->unmounted && node->rows == 0) &&
-			(remote->partition_key == NULL ||
-			 gf_yt_partition_may_match(remote->scale, node->name, remote->partition_key,
-									   query->hints)))
+		    (remote->partition_key == NULL ||
+		     gf_yt_partition_may_match(remote->scale, node->name, remote->partition_key,
+		                               query->hints)))
 			nodes = lappend(nodes, node);
 	}
 	return nodes;

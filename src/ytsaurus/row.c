@@ -106,8 +106,8 @@ gf_yt_column_codec(const GfColumn *column, const GfYtSchema *schema)
 
 	if (codec == NULL)
 		gf_table_changed(column->table,
-						 psprintf("Column \"%s\" has type %s in one remote table, which is not %s.",
-								  column->name, type->name, format_type_be(column->type)));
+		                 psprintf("Column \"%s\" has type %s in one remote table, which is not %s.",
+		                          column->name, type->name, format_type_be(column->type)));
 	return codec;
 }
 
@@ -118,7 +118,7 @@ output_codec(const GfQuery *query, const GfExpr *output, const GfYtSchema *schem
 	Oid type = output->type == VARCHAROID ? TEXTOID : output->type;
 
 	return origin != NULL ? gf_yt_column_codec(origin, schema)
-						  : gf_yt_codec(gf_query_table(query), gf_yt_untyped(type), type);
+	                      : gf_yt_codec(gf_query_table(query), gf_yt_untyped(type), type);
 }
 
 GfYtShape *
@@ -142,8 +142,9 @@ gf_yt_shape_of_outputs(const GfQuery *query, const GfYtSchema *schema, bool alia
 		if (codec == NULL)
 			continue;
 
-		Heading *name = aliased ? &shape->names[i]
-							 : find_name(shape, gf_yson_utf8(output->column->name), &shape->start);
+		Heading *name = aliased
+		                    ? &shape->names[i]
+		                    : find_name(shape, gf_yson_utf8(output->column->name), &shape->start);
 		Use *use = palloc(sizeof(Use));
 
 		if (name == &shape->stranger)
@@ -202,7 +203,7 @@ next_name(GfYtShape *shape, GfYsonReader *reader, Heading *last)
 
 	skip_byte(reader, GF_YSON_SEPARATOR);
 	if (name != NULL && name->label.length <= (size_t) (reader->end - reader->next) &&
-		memcmp(reader->next, name->label.bytes, name->label.length) == 0)
+	    memcmp(reader->next, name->label.bytes, name->label.length) == 0)
 	{
 		reader->next += name->label.length;
 		return name;
@@ -285,7 +286,7 @@ gf_yt_put_row(StringInfo out, const GfYtSchema *schema, const GfYsonText *cells,
 
 	for (int i = 0; i < schema->count; i++)
 		if (cells[i].length > 0 && !gf_yt_is_plain_key(schema, i) &&
-			(with_computed || !schema->fields[i].computed))
+		    (with_computed || !schema->fields[i].computed))
 			gf_yt_put_cell(out, schema->fields[i].label, cells[i]);
 	appendStringInfoCharMacro(out, GF_YSON_MAP_END);
 	return key_length;

@@ -21,7 +21,7 @@ typedef struct GfYtShape GfYtShape;
  * "aliased", they come from select_rows, followed by the table's key.
  */
 extern GfYtShape *gf_yt_shape_of_outputs(const GfQuery *query, const GfYtSchema *schema,
-										 bool aliased);
+                                         bool aliased);
 
 /* For splitting rows that have all of the schema's columns. */
 extern GfYtShape *gf_yt_shape_of_schema(const GfYtSchema *schema, bool aliased);
@@ -52,7 +52,7 @@ extern void gf_yt_put_cell(StringInfo out, GfYsonText label, GfYsonText cell);
 
 /* Appends a stored row, and gives the length of its key. */
 extern int gf_yt_put_row(StringInfo out, const GfYtSchema *schema, const GfYsonText *cells,
-						 bool with_computed);
+                         bool with_computed);
 
 /* Appends a stored key as a row of a request's body. */
 extern void gf_yt_put_key(StringInfo out, const char *key, size_t length);

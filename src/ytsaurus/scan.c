@@ -87,7 +87,7 @@ shape_for(Scan *scan, const GfYtSchema *schema, bool whole_rows, bool aliased)
 
 	if (*shape == NULL)
 		*shape = whole_rows ? gf_yt_shape_of_schema(schema, aliased)
-							: gf_yt_shape_of_outputs(scan->query, schema, aliased);
+		                    : gf_yt_shape_of_outputs(scan->query, schema, aliased);
 	MemoryContextSwitchTo(outer);
 	return *shape;
 }
@@ -112,7 +112,7 @@ must_spell_keys(const Scan *scan)
 	const GfIndex *index = scan->table->indexes != NIL ? linitial(scan->table->indexes) : NULL;
 
 	return scan->pass.keys != NULL && index != NULL &&
-		   !gf_render_can_look_up(&gf_dialect_ytsaurus, index->columns);
+	       !gf_render_can_look_up(&gf_dialect_ytsaurus, index->columns);
 }
 
 static void
@@ -127,7 +127,8 @@ add_lookups(Pass *pass, const GfYtFeed *common)
 {
 	for (int first = 0; first < pass->keys->count; first += KEYS_PER_REQUEST)
 	{
-		GfYtKeys some = {Min(KEYS_PER_REQUEST, pass->keys->count - first), pass->keys->keys + first};
+		GfYtKeys some = {Min(KEYS_PER_REQUEST, pass->keys->count - first),
+		                 pass->keys->keys + first};
 
 		add_feed(pass, gf_yt_lookup_feed(common, some));
 	}
@@ -166,7 +167,8 @@ add_feeds(Scan *scan, GfYtFeed common, const GfYtNode *node)
 static void
 send_ahead(Pass *pass)
 {
-	for (; pass->sent < Min(list_length(pass->feeds), pass->current + pass->in_flight); pass->sent++)
+	for (; pass->sent < Min(list_length(pass->feeds), pass->current + pass->in_flight);
+	     pass->sent++)
 	{
 		GfYtFeed *feed = list_nth(pass->feeds, pass->sent);
 
@@ -188,8 +190,8 @@ common_feed(const Scan *scan)
 	int64 offset = bound_value(scan->query->offset, 0);
 
 	return (GfYtFeed){.site = scan->site,
-					  .query = &scan->remote_query,
-					  .most_rows = Min(limit, PG_INT64_MAX - offset) + offset};
+	                  .query = &scan->remote_query,
+	                  .most_rows = Min(limit, PG_INT64_MAX - offset) + offset};
 }
 
 static List *
@@ -214,10 +216,9 @@ start_pass(GfScan *base, const GfPass *given)
 	ListCell *cell;
 
 	scan->site = gf_yt_site(scan->table, scan->view.snapshot,
-							scan->needs & ~(slice != NULL ? GF_YT_NEED_TIMESTAMP : 0));
-	*pass = (Pass){.context = CurrentMemoryContext,
-				   .in_flight = SCANS_IN_FLIGHT,
-				   .to_give = PG_INT64_MAX};
+	                        scan->needs & ~(slice != NULL ? GF_YT_NEED_TIMESTAMP : 0));
+	*pass = (Pass){
+		.context = CurrentMemoryContext, .in_flight = SCANS_IN_FLIGHT, .to_give = PG_INT64_MAX};
 	if (!scan->one_query)
 	{
 		pass->to_skip = bound_value(scan->query->offset, 0);
@@ -292,10 +293,10 @@ take_whole_row(Scan *scan, GfRow row)
 	resetStringInfo(&pass->row);
 
 	int key_length = gf_yt_put_row(&pass->row, pass->feed->node->schema,
-								   gf_yt_split_row(pass->splitter, &pass->page), true);
+	                               gf_yt_split_row(pass->splitter, &pass->page), true);
 
 	if (pass->overlay != NULL &&
-		!gf_yt_overlay_admit(pass->overlay, gf_yson_text_of(&pass->row), key_length))
+	    !gf_yt_overlay_admit(pass->overlay, gf_yson_text_of(&pass->row), key_length))
 		return false;
 	decode_stored(scan, pass->shape, gf_yson_text_of(&pass->row), row);
 	return true;
@@ -309,7 +310,7 @@ is_left_out(Scan *scan)
 	if (scan->pass.to_skip > 0)
 		return scan->pass.to_skip-- > 0;
 	return sample > 0 && !scan->pass.feed->sampled &&
-		   pg_prng_double(&pg_global_prng_state) >= sample;
+	       pg_prng_double(&pg_global_prng_state) >= sample;
 }
 
 static bool
@@ -373,7 +374,7 @@ next_row(GfScan *base, GfRow row)
 	Scan *scan = (Scan *) base;
 
 	if (scan->pass.to_give == 0 || !(next_remote_row(scan, row) || next_own_row(scan, row) ||
-									 aggregates_of_nothing(scan, row)))
+	                                 aggregates_of_nothing(scan, row)))
 		return false;
 	scan->pass.to_give--;
 	return scan->pass.gave_any = true;
@@ -418,7 +419,7 @@ can_trust_cache(const GfQuery *query)
 	ListCell *cell;
 
 	if (!remote->layout->exists || remote->layout->partitioned ||
-		remote->model->form == GF_YT_STATIC || query->for_update)
+	    remote->model->form == GF_YT_STATIC || query->for_update)
 		return false;
 	foreach (cell, gf_query_collect(query, GF_OP_COLUMN))
 		if (gf_yt_field(((GfExpr *) lfirst(cell))->column)->type->kind > GF_YT_UTF8)
@@ -434,13 +435,13 @@ gf_yt_open_scan(const GfQuery *query, GfView view)
 	const GfYtTable *remote = gf_yt_table(table);
 
 	*scan = (Scan){.scan = {&methods, .decoding = -1},
-				   .context = CurrentMemoryContext,
-				   .query = query,
-				   .remote_query = *query,
-				   .view = view,
-				   .table = table,
-				   .one_query = gf_yt_is_one_query(query),
-				   .partitions_read = -1};
+	               .context = CurrentMemoryContext,
+	               .query = query,
+	               .remote_query = *query,
+	               .view = view,
+	               .table = table,
+	               .one_query = gf_yt_is_one_query(query),
+	               .partitions_read = -1};
 	if (!scan->one_query)
 		scan->remote_query.limit = scan->remote_query.offset = NULL;
 	if (remote->model->form == GF_YT_SORTED || remote->layout->partitioned)

@@ -17,8 +17,7 @@
 #define WIDE_DAYS INT64CONST(53375808)
 #define WIDE_INTERVAL INT64CONST(9223339708800000000)
 
-#define SIGNED(width)                                                                              \
-	.bits = (width), .min = PG_INT##width##_MIN, .max = PG_INT##width##_MAX
+#define SIGNED(width) .bits = (width), .min = PG_INT##width##_MIN, .max = PG_INT##width##_MAX
 #define UNSIGNED(width) .bits = (width), .is_unsigned = true, .max = PG_UINT##width##_MAX
 #define NARROW(per_day) .bits = 64, .is_unsigned = true, .max = NARROW_DAYS * (per_day) - 1
 #define WIDE(per_day)                                                                              \
@@ -26,7 +25,7 @@
 #define EITHER_WAY(limit) .bits = 64, .min = -(limit), .max = (limit)
 
 static const GfYtType any_type = {GF_YT_ANY, "any", true, .min = PG_INT64_MIN,
-								  .max = PG_UINT64_MAX};
+                                  .max = PG_UINT64_MAX};
 static const GfYtType string_type = {GF_YT_STRING, "string", true};
 
 static const GfYtType named_types[] = {
@@ -79,10 +78,10 @@ static void
 refuse(const Place *place, const char *problem)
 {
 	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-			place->name != NULL
+	        place->name != NULL
 				? errmsg("column \"%s\" in %s %s", place->name, place->what, problem)
 				: errmsg("column %d in %s %s", place->number, place->what, problem),
-			errhint("Write a column as {name=id; type=int64; sort_order=ascending}."));
+	        errhint("Write a column as {name=id; type=int64; sort_order=ascending}."));
 }
 
 static GfYtType *
@@ -160,7 +159,7 @@ parse_type(const Place *place, const GfYson *node)
 		type->items = list_make1(parse_type(place, gf_yson_get(node, "item")));
 	else if (type->kind == GF_YT_DICT)
 		type->items = list_make2(parse_type(place, gf_yson_get(node, "key")),
-								 parse_type(place, gf_yson_get(node, "value")));
+		                         parse_type(place, gf_yson_get(node, "value")));
 	else if (type->kind == GF_YT_STRUCT && gf_yson_get(node, "members") == NULL)
 		refuse(place, "has a struct without members");
 	else if (!gf_yt_is_scalar(type))
@@ -180,7 +179,7 @@ spell_type(StringInfo out, const GfYtType *type)
 	ListCell *cell;
 
 	appendStringInfo(out, "%s%s(%d,%d", type->name, type->nullable ? "?" : "", type->precision,
-					 type->scale);
+	                 type->scale);
 	foreach (cell, type->items)
 	{
 		const GfYtType *item = lfirst(cell);
@@ -207,11 +206,11 @@ parse_field(Place *place, const GfYson *column)
 		type->nullable = true;
 	spell_type(signature, type);
 	return (GfYtField){.name = place->name,
-					   .label = gf_yt_label(place->name),
-					   .type = type,
-					   .signature = pstrdup(signature->data),
-					   .descending = gf_yson_is(gf_yson_get(column, "sort_order"), "descending"),
-					   .computed = gf_yson_string(gf_yson_get(column, "expression")) != NULL};
+	                   .label = gf_yt_label(place->name),
+	                   .type = type,
+	                   .signature = pstrdup(signature->data),
+	                   .descending = gf_yson_is(gf_yson_get(column, "sort_order"), "descending"),
+	                   .computed = gf_yson_string(gf_yson_get(column, "expression")) != NULL};
 }
 
 static bool
@@ -233,7 +232,7 @@ spell_fields(const GfYtField *fields, int count)
 
 	for (int i = 0; i < count; i++)
 		appendStringInfo(text, "%zu:%s %s %d %d;", strlen(fields[i].name), fields[i].name,
-						 fields[i].signature, fields[i].descending, fields[i].computed);
+		                 fields[i].signature, fields[i].descending, fields[i].computed);
 	return text->data;
 }
 
@@ -244,10 +243,10 @@ gf_yt_schema_parse(const GfYson *columns, const char *what)
 	ListCell *cell;
 
 	if (columns == NULL || columns->kind != GF_YSON_LIST ||
-		list_length(columns->items) > MAX_COLUMNS)
+	    list_length(columns->items) > MAX_COLUMNS)
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-				errmsg("%s is not a YSON list of at most %d columns", what, MAX_COLUMNS),
-				errhint("Write it as [{name=id; type=int64; sort_order=ascending}; ...]."));
+		        errmsg("%s is not a YSON list of at most %d columns", what, MAX_COLUMNS),
+		        errhint("Write it as [{name=id; type=int64; sort_order=ascending}; ...]."));
 
 	schema->strict = gf_yson_bool(gf_yson_get(columns->attributes, "strict"), true);
 	schema->fields = palloc(list_length(columns->items) * sizeof(GfYtField));
@@ -267,7 +266,7 @@ gf_yt_schema_parse(const GfYson *columns, const char *what)
 	}
 	schema->key_signature = spell_fields(schema->fields, schema->key_count);
 	schema->signature = psprintf("%d %d %s", schema->strict, schema->key_count,
-								 spell_fields(schema->fields, schema->count));
+	                             spell_fields(schema->fields, schema->count));
 	return schema;
 }
 
@@ -324,9 +323,9 @@ Oid
 gf_yt_natural_type(const GfYtType *type, Oid string, int32 *typmod)
 {
 	static const Oid plain[GF_YT_UNKNOWN] = {
-		[GF_YT_FLOAT] = FLOAT4OID,		[GF_YT_DOUBLE] = FLOAT8OID,
-		[GF_YT_BOOLEAN] = BOOLOID,		[GF_YT_UTF8] = TEXTOID,
-		[GF_YT_DATE] = DATEOID,			[GF_YT_TIMESTAMP] = TIMESTAMPTZOID,
+		[GF_YT_FLOAT] = FLOAT4OID,      [GF_YT_DOUBLE] = FLOAT8OID,
+		[GF_YT_BOOLEAN] = BOOLOID,      [GF_YT_UTF8] = TEXTOID,
+		[GF_YT_DATE] = DATEOID,         [GF_YT_TIMESTAMP] = TIMESTAMPTZOID,
 		[GF_YT_INTERVAL] = INTERVALOID, [GF_YT_UUID] = UUIDOID,
 		[GF_YT_NULL] = TEXTOID,
 	};

@@ -15,11 +15,11 @@ typedef enum GfYtKind
 	GF_YT_STRING, /* any bytes */
 	GF_YT_UTF8,
 	GF_YT_JSON,
-	GF_YT_DATE,		 /* days since 1970 */
-	GF_YT_DATETIME,	 /* seconds */
+	GF_YT_DATE,      /* days since 1970 */
+	GF_YT_DATETIME,  /* seconds */
 	GF_YT_TIMESTAMP, /* microseconds */
-	GF_YT_INTERVAL,	 /* microseconds */
-	GF_YT_UUID,		 /* 16 bytes, taken in PostgreSQL's order */
+	GF_YT_INTERVAL,  /* microseconds */
+	GF_YT_UUID,      /* 16 bytes, taken in PostgreSQL's order */
 	GF_YT_DECIMAL,
 	GF_YT_NULL,
 
@@ -49,7 +49,7 @@ typedef struct GfYtType
 	int precision; /* of a decimal */
 	int scale;
 
-	List *items;		/* of GfYtType: a list's item, a dict's key and value, or the members */
+	List *items;        /* of GfYtType: a list's item, a dict's key and value, or the members */
 	const char *member; /* this type's name within a struct or a named variant, in UTF-8 */
 } GfYtType;
 
@@ -72,7 +72,7 @@ typedef struct GfYtSchema
 	bool strict;
 	bool has_computed;
 	const char *key_signature; /* likewise, of the key */
-	const char *signature;	   /* and of all the fields */
+	const char *signature;     /* and of all the fields */
 } GfYtSchema;
 
 /* From the value of @schema or of the schema option. "what" names it in errors. */

@@ -24,7 +24,7 @@ static bool
 is_sharded(const GfYtTarget *target)
 {
 	return gf_option(target->table->options, "reshard_strategy") != NULL &&
-		   !gf_yt_option_is(target->table->options, "reshard_strategy", "none");
+	       !gf_yt_option_is(target->table->options, "reshard_strategy", "none");
 }
 
 static bool
@@ -42,7 +42,7 @@ mean_of_latest(const GfYtTarget *target)
 	List *children = gf_yt_take_children(gf_yt_ask_children(target->cluster, directory, true));
 	List *partitions = gf_yt_layout_of_directory(directory, children, remote->scale)->nodes;
 	int64 wanted = gf_option_int(target->table->options, "reshard_last_partitions_count",
-								 DEFAULT_LAST_PARTITIONS);
+	                             DEFAULT_LAST_PARTITIONS);
 	int64 sum = 0;
 	int count = 0;
 
@@ -60,8 +60,9 @@ static int
 tablet_count_of(const GfYtTarget *target)
 {
 	List *options = target->table->options;
-	int mean =
-		gf_yt_option_is(options, "reshard_strategy", "last_partitions") ? mean_of_latest(target) : 0;
+	int mean = gf_yt_option_is(options, "reshard_strategy", "last_partitions")
+	               ? mean_of_latest(target)
+	               : 0;
 
 	return mean > 0 ? mean : (int) gf_option_int(options, "reshard_tablet_count", 1);
 }
@@ -96,8 +97,8 @@ take_samples(GfYtPending *pending, List *targets)
 	{
 		const GfYtTarget *target = lfirst(cell);
 
-		samples[target->id].wanted = is_sharded(target) && !is_uniform(target) &&
-									 gf_yt_is_plain_key(target->node.schema, 0);
+		samples[target->id].wanted =
+			is_sharded(target) && !is_uniform(target) && gf_yt_is_plain_key(target->node.schema, 0);
 		any |= samples[target->id].wanted;
 	}
 	for (int64 next = pending->committed; any && gf_spool_read(pending->changes, &next, &entry);)
@@ -131,7 +132,7 @@ compare_cells(const void *left, const void *right)
 /* Appends pivots after the first, and gives the number of tablets that they make. */
 static int
 append_quantiles(StringInfo pivots, GfSpool *changes, const GfYtTarget *target,
-				 const Sample *sample, int tablets)
+                 const Sample *sample, int tablets)
 {
 	GfYsonText *cells = palloc(SAMPLE_SIZE * sizeof(GfYsonText));
 	size_t count = 0;
@@ -187,9 +188,9 @@ pivots_of(GfSpool *changes, const GfYtTarget *target, const Sample *sample, int 
 
 	if (is_uniform(target) && !is_integer)
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-				errmsg("reshard_uniform needs an integer first key column, and \"%s\" is %s",
-					   first->name, first->type->name),
-				errhint("Set reshard_uniform to false, or begin the key with a hash column."));
+		        errmsg("reshard_uniform needs an integer first key column, and \"%s\" is %s",
+		               first->name, first->type->name),
+		        errhint("Set reshard_uniform to false, or begin the key with a hash column."));
 	if (gf_yt_is_scalar(first->type))
 		made = append_quantiles(pivots, changes, target, sample, tablets);
 	if (made < tablets && is_integer)
@@ -220,12 +221,12 @@ gf_yt_plan_shards(GfYtPending *pending, List *targets)
 				tablets = tablet_count_of(target);
 			counted = target->table;
 			plan = target->node.form == GF_YT_ORDERED
-					   ? gf_option_add(NIL, "tablet_count", psprintf("%d", tablets))
-					   : gf_option_add(NIL, "pivot_keys",
-									   pivots_of(pending->changes, target, &samples[target->id],
-												 tablets));
+			           ? gf_option_add(NIL, "tablet_count", psprintf("%d", tablets))
+			           : gf_option_add(
+							 NIL, "pivot_keys",
+							 pivots_of(pending->changes, target, &samples[target->id], tablets));
 			plan = gf_option_add(plan, "tablet_balancer_config",
-								 psprintf("{min_tablet_count=%d}", tablets));
+			                     psprintf("{min_tablet_count=%d}", tablets));
 		}
 		plans = lappend(plans, plan);
 	}

@@ -24,10 +24,10 @@ static void
 refuse_path(const GfYtSite *site, const GfYtNode *node)
 {
 	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-			gf_yt_is_table(node)
+	        gf_yt_is_table(node)
 				? errmsg("\"%s\" is a table, and not a directory of partitions", node->path)
 				: errmsg("\"%s\" is neither a table nor a directory", node->path),
-			errhint("Check the options of foreign table \"%s\".", site->table->name));
+	        errhint("Check the options of foreign table \"%s\".", site->table->name));
 }
 
 /* These give the call that failed, or NULL. */
@@ -87,11 +87,12 @@ verify(const GfYtSite *site)
 	const GfYtLayout *layout = site->layout;
 
 	if (layout->exists &&
-		(layout->partitioned != gf_yt_table(site->table)->layout->partitioned ||
-		 (!layout->partitioned && !gf_yt_is_like_model(site->table, linitial(layout->nodes)))))
-		gf_table_changed(site->table,
-						 psprintf("\"%s\" on %s has another kind, key or column type than expected.",
-								  layout->path, site->cluster->server->peer.name));
+	    (layout->partitioned != gf_yt_table(site->table)->layout->partitioned ||
+	     (!layout->partitioned && !gf_yt_is_like_model(site->table, linitial(layout->nodes)))))
+		gf_table_changed(
+			site->table,
+			psprintf("\"%s\" on %s has another kind, key or column type than expected.",
+			         layout->path, site->cluster->server->peer.name));
 }
 
 /* One for all tables of a cluster, so that a join sees them at one moment. */
@@ -112,7 +113,7 @@ take_timestamp(const GfYtSite *site, GfYtCall *call)
 	*timestamp = gf_yson_int(gf_yson_get(gf_yt_result(call), "timestamp"), 0);
 	if (*timestamp <= 0)
 		ereport(ERROR, errcode(ERRCODE_FDW_UNABLE_TO_CREATE_REPLY),
-				errmsg("%s gave no timestamp", site->cluster->server->peer.name));
+		        errmsg("%s gave no timestamp", site->cluster->server->peer.name));
 	*timestamp_pin(site) = timestamp;
 	return NULL;
 }
@@ -155,8 +156,8 @@ pick(GfYtSite *site)
 {
 	const GfYtTable *remote = gf_yt_table(site->table);
 
-	site->place = gf_yt_pick(site->table, list_difference_ptr(remote->places, site->failed),
-							 &site->cluster);
+	site->place =
+		gf_yt_pick(site->table, list_difference_ptr(remote->places, site->failed), &site->cluster);
 	site->layout = site->place == remote->place ? remote->layout : NULL;
 	site->fresh = false;
 	site->timestamp = 0;

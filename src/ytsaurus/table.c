@@ -17,11 +17,11 @@ gf_yt_raise_absent(const GfTable *table, const char *path)
 {
 	gf_metadata_forget();
 	ereport(ERROR, errcode(ERRCODE_FDW_TABLE_NOT_FOUND),
-			errmsg("there is no table at \"%s\" for foreign table \"%s\"", path, table->name),
-			gf_yt_table(table)->planned != NULL
+	        errmsg("there is no table at \"%s\" for foreign table \"%s\"", path, table->name),
+	        gf_yt_table(table)->planned != NULL
 				? errhint("The first write creates it. If it should exist, check the path.")
 				: errhint("Check the path. To have the first write create the table, set the "
-						  "option \"schema\" or \"primary_key\"."));
+				          "option \"schema\" or \"primary_key\"."));
 }
 
 static GfSqlColumn
@@ -33,14 +33,14 @@ describe_storage(const GfYtType *remote, Oid type)
 	if (remote->kind == GF_YT_ANY || remote->kind == GF_YT_NULL)
 		sql.storage = GF_STORED_OPAQUE; /* it may hold "#" as a value */
 	else if (is_string ? type == TEXTOID || type == BYTEAOID
-					   : remote->kind <= GF_YT_BOOLEAN && type != INTERVALOID)
+	                   : remote->kind <= GF_YT_BOOLEAN && type != INTERVALOID)
 		sql.storage = GF_STORED_PLAIN;
 	else if (remote->kind >= GF_YT_DATE && remote->kind <= GF_YT_TIMESTAMP)
 	{
 		sql.storage = GF_STORED_TICKS;
 		sql.tick = remote->kind == GF_YT_DATE       ? USECS_PER_DAY
-				   : remote->kind == GF_YT_DATETIME ? USECS_PER_SEC
-													: 1;
+		           : remote->kind == GF_YT_DATETIME ? USECS_PER_SEC
+		                                            : 1;
 	}
 	sql.is_unsigned = remote->is_unsigned;
 	sql.bits = remote->bits;
@@ -108,9 +108,9 @@ check_primary_key(const GfTable *table, const GfYtSchema *schema, const GfIndex 
 	}
 	if (table->key != NIL && !same)
 		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-				errmsg("option \"primary_key\" of foreign table \"%s\" is not the key of \"%s\"",
-					   table->name, table->remote_name),
-				errhint("Drop the option, or list the columns that have a sort_order."));
+		        errmsg("option \"primary_key\" of foreign table \"%s\" is not the key of \"%s\"",
+		               table->name, table->remote_name),
+		        errhint("Drop the option, or list the columns that have a sort_order."));
 }
 
 static void
@@ -126,8 +126,8 @@ describe_key(GfTable *table, const GfYtTable *remote)
 	}
 	if (table->key != NIL && remote->layout->partitioned)
 		table->key = remote->partition_key != NULL
-						 ? list_append_unique_ptr(table->key, remote->partition_key)
-						 : NIL;
+		                 ? list_append_unique_ptr(table->key, remote->partition_key)
+		                 : NIL;
 	index->unique &= sorted && !remote->layout->partitioned;
 	if (index->columns != NIL)
 		table->indexes = list_make1(index);
@@ -139,9 +139,9 @@ check_partition_key(const GfColumn *key)
 	gf_column_require(key);
 	if (key->type != DATEOID && key->type != TIMESTAMPOID && key->type != TIMESTAMPTZOID)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("partition key \"%s\" of foreign table \"%s\" is not a date or a timestamp",
-					   key->local_name, key->table->name),
-				errhint("Declare it as one, over a remote string, date, datetime or timestamp."));
+		        errmsg("partition key \"%s\" of foreign table \"%s\" is not a date or a timestamp",
+		               key->local_name, key->table->name),
+		        errhint("Declare it as one, over a remote string, date, datetime or timestamp."));
 }
 
 /* New partitions follow the option "schema", or else the latest partition. */
@@ -156,7 +156,8 @@ choose_model(GfTable *table, GfYtTable *remote)
 		remote->planned = latest->form != GF_YT_STATIC ? latest : NULL;
 	else if (has_schema || table->key != NIL)
 		remote->planned = gf_yt_plan_table(table);
-	remote->model = latest == NULL || (layout->partitioned && has_schema) ? remote->planned : latest;
+	remote->model =
+		latest == NULL || (layout->partitioned && has_schema) ? remote->planned : latest;
 	if (remote->model == NULL)
 		gf_yt_raise_absent(table, remote->place->path);
 }
@@ -172,8 +173,8 @@ gf_yt_open_table(GfTable *table)
 	table->source = &gf_yt_source;
 	table->remote = remote;
 	remote->places = gf_yt_places(table->options);
-	remote->scale = gf_option_enum(table->options, "partition_scale", gf_yt_scale_names,
-								   GF_YT_NO_SCALE);
+	remote->scale =
+		gf_option_enum(table->options, "partition_scale", gf_yt_scale_names, GF_YT_NO_SCALE);
 	gf_yt_site_find(table);
 	table->remote_name = remote->sql.name = remote->layout->path;
 	choose_model(table, remote);
@@ -197,7 +198,7 @@ gf_yt_is_like_model(const GfTable *table, const GfYtNode *node)
 	const GfYtNode *model = gf_yt_table(table)->model;
 
 	if (node->form != model->form || node->schema->strict != model->schema->strict ||
-		strcmp(node->schema->key_signature, model->schema->key_signature) != 0)
+	    strcmp(node->schema->key_signature, model->schema->key_signature) != 0)
 		return false;
 	if (strcmp(node->schema->signature, model->schema->signature) == 0)
 		return true;

@@ -46,8 +46,8 @@ take_date(GfYsonText *text, Timestamp *midnight)
 	int day;
 
 	if (!take_number(text, 4, LAST_YEAR, &year) || !take(text, '-') ||
-		!take_number(text, 2, MONTHS_PER_YEAR, &month) || !take(text, '-') || month == 0 ||
-		!take_number(text, 2, day_tab[isleap(year)][month - 1], &day) || day == 0)
+	    !take_number(text, 2, MONTHS_PER_YEAR, &month) || !take(text, '-') || month == 0 ||
+	    !take_number(text, 2, day_tab[isleap(year)][month - 1], &day) || day == 0)
 		return false;
 	*midnight = (date2j(year, month, day) - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY;
 	return true;
@@ -73,8 +73,8 @@ take_time(GfYsonText *text, int64 *microseconds)
 	int second = 0;
 
 	if (!take_number(text, 2, HOURS_PER_DAY - 1, &hour) || !take(text, ':') ||
-		!take_number(text, 2, MINS_PER_HOUR - 1, &minute) ||
-		(take(text, ':') && !take_number(text, 2, SECS_PER_MINUTE - 1, &second)))
+	    !take_number(text, 2, MINS_PER_HOUR - 1, &minute) ||
+	    (take(text, ':') && !take_number(text, 2, SECS_PER_MINUTE - 1, &second)))
 		return false;
 	*microseconds = hour * USECS_PER_HOUR + minute * USECS_PER_MINUTE + second * USECS_PER_SEC;
 	if (take(text, '.'))
@@ -108,7 +108,7 @@ gf_yt_parse_timestamp(GfYsonText text, Timestamp *result)
 	if (!take_date(&text, result))
 		return false;
 	if ((take(&text, 'T') || take(&text, ' ')) &&
-		!(take_time(&text, &time) && take_zone(&text, &offset)))
+	    !(take_time(&text, &time) && take_zone(&text, &offset)))
 		return false;
 	*result += time - offset;
 	return text.length == 0;
@@ -158,8 +158,8 @@ gf_yt_format_timestamp(char *out, Timestamp value, char separator)
 	if (year < 1 || year > LAST_YEAR)
 		return 0;
 
-	char *time = put_number(put_number(put_number(out, year, 4, '-'), month, 2, '-'), day, 2,
-							separator);
+	char *time =
+		put_number(put_number(put_number(out, year, 4, '-'), month, 2, '-'), day, 2, separator);
 
 	return (int) (time - out) + gf_yt_format_time(time, value - days * USECS_PER_DAY);
 }

@@ -8,7 +8,7 @@
 
 #include "format/yson.h"
 
-#define GF_YT_DATE_LENGTH 10	/* 2024-05-16 */
+#define GF_YT_DATE_LENGTH 10    /* 2024-05-16 */
 #define GF_YT_SECONDS_LENGTH 19 /* 2024-05-16T13:45:00 */
 #define GF_YT_MAX_TIME_TEXT 32
 

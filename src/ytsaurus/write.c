@@ -87,8 +87,8 @@ static void
 raise_collision(const GfYtTarget *target, const char *key)
 {
 	ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-			errmsg("duplicate key in table \"%s\"", target->node.path),
-			errdetail("Key %s already exists.", gf_remote_text(key, -1)));
+	        errmsg("duplicate key in table \"%s\"", target->node.path),
+	        errdetail("Key %s already exists.", gf_remote_text(key, -1)));
 }
 
 static GfYsonText
@@ -150,7 +150,7 @@ static void
 commit_if_due(Writer *writer)
 {
 	if (writer->commit_period == 0 || writer->pending->held ||
-		GetCurrentTimestamp() < writer->next_commit)
+	    GetCurrentTimestamp() < writer->next_commit)
 		return;
 	gf_yt_commit_early(writer->pending);
 	writer->next_commit = gf_deadline(writer->commit_period);
@@ -165,7 +165,7 @@ insert_row(GfWriter *base, GfRow old, GfRow row)
 	GfSpoolEntry entry = gf_yt_entry(route->target, gf_yson_text_of(&writer->row), key_length);
 
 	if (writer->request.do_nothing && route->target->node.form == GF_YT_SORTED &&
-		!claim_free_key(writer, route->target, &entry))
+	    !claim_free_key(writer, route->target, &entry))
 		return false;
 	append_change(writer, route->target, entry, 0);
 	commit_if_due(writer);
@@ -189,12 +189,13 @@ take_old_row(Writer *writer, const GfYtTarget *target, const GfSpoolEntry *key)
 		return copy_of(found);
 	}
 	if (!gf_spool_find_first(pending->seen, key, &found))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot find the row to change in table \"%s\"", target->node.path),
-				errdetail("It is not stored under the key %s, or in the partition, that its values "
-						  "give.",
-						  gf_remote_text(gf_yson_print(as_map(key)), -1)),
-				errhint("For a timestamp in the key, set timestamp_format to the table's spelling."));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot find the row to change in table \"%s\"", target->node.path),
+			errdetail("It is not stored under the key %s, or in the partition, that its values "
+			          "give.",
+			          gf_remote_text(gf_yson_print(as_map(key)), -1)),
+			errhint("For a timestamp in the key, set timestamp_format to the table's spelling."));
 	expect(writer, target, found);
 	gf_spool_find(pending->seen, key, InvalidCommandId, &found);
 	return copy_of(found);
@@ -208,12 +209,12 @@ own_change(const Writer *writer, const GfSpoolEntry *key)
 	GfSpoolEntry last;
 
 	if (!gf_spool_find(writer->pending->changes, key, InvalidCommandId, &last) ||
-		last.command < command)
+	    last.command < command)
 		return (GfSpoolEntry){0};
 	if (last.command > command)
 		ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-				errmsg("row to be changed was already modified by an operation triggered by the "
-					   "current command"));
+		        errmsg("row to be changed was already modified by an operation triggered by the "
+		               "current command"));
 
 	/* An insert in the same statement has replaced the row. */
 	if (last.flags == 0)
@@ -238,9 +239,9 @@ cells_for(const GfYtTarget *to, const GfYtTarget *from, const GfSpoolEntry *old)
 {
 	if (strcmp(to->node.schema->signature, from->node.schema->signature) != 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot move a row from \"%s\" to \"%s\", which has another schema",
-					   from->node.path, to->node.path),
-				errhint("Delete the row and insert it again."));
+		        errmsg("cannot move a row from \"%s\" to \"%s\", which has another schema",
+		               from->node.path, to->node.path),
+		        errhint("Delete the row and insert it again."));
 	return gf_yt_split(to->columns, gf_yt_row_of(old));
 }
 
@@ -273,7 +274,7 @@ change_row(GfWriter *base, GfRow old, GfRow row)
 	GfSpoolEntry entry = gf_yt_entry(to->target, gf_yson_text_of(&writer->row), key_length);
 
 	if (to->target != from->target ||
-		!gf_yson_text_equal(gf_yt_row_of(&key), (GfYsonText){entry.bytes, key_length}))
+	    !gf_yson_text_equal(gf_yt_row_of(&key), (GfYsonText){entry.bytes, key_length}))
 	{
 		append_change(writer, from->target, left, own.flags | VACATED);
 		enter_key(writer, to->target, without_computed(to->target, entry));
@@ -310,7 +311,7 @@ finish(GfWriter *base)
 	for (int64 next = writer->start; writer->moved && gf_spool_read(changes, &next, &entry);)
 	{
 		if (entry.command != command || entry.flags != ENTERED ||
-			!gf_spool_is_last(changes, &entry, command + 1))
+		    !gf_spool_is_last(changes, &entry, command + 1))
 			continue;
 		resetStringInfo(&writer->key);
 		gf_yson_put_bytes(&writer->key, (GfYsonText){entry.bytes, entry.key_length});
@@ -356,9 +357,9 @@ void
 gf_yt_truncate(GfTable *table, GfView view)
 {
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot truncate foreign table \"%s\"", table->name),
-			gf_yt_upserts(table) ? errhint("Use DELETE.")
-								 : errdetail("Ordered and static tables only take appends."));
+	        errmsg("cannot truncate foreign table \"%s\"", table->name),
+	        gf_yt_upserts(table) ? errhint("Use DELETE.")
+	                             : errdetail("Ordered and static tables only take appends."));
 }
 
 bool
@@ -372,10 +373,10 @@ gf_yt_explain_write(const GfWriteRequest *request)
 {
 	const GfYtTable *remote = gf_yt_table(request->table);
 	const char *command = remote->model->form == GF_YT_STATIC ? "write_table"
-						  : request->command == GF_DELETE     ? "delete_rows"
-															  : "insert_rows";
+	                      : request->command == GF_DELETE     ? "delete_rows"
+	                                                          : "insert_rows";
 
 	return gf_option_add(NIL, "Remote Request",
-						 psprintf("%s %s%s, at commit", command, remote->layout->path,
-								  remote->layout->partitioned ? "/*" : ""));
+	                     psprintf("%s %s%s, at commit", command, remote->layout->path,
+	                              remote->layout->partitioned ? "/*" : ""));
 }
