@@ -40,6 +40,7 @@ class Minio(Service):
         return super().environment() | {
             "MINIO_ROOT_USER": USER,
             "MINIO_ROOT_PASSWORD": PASSWORD,
+            "MINIO_DOMAIN": "localhost",  # for virtual-host style
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
             "MINIO_CALLHOME_ENABLE": "off",

@@ -72,13 +72,17 @@ class Lake:
 
     def add_file(self, table: Table, path: Path, rows: int) -> None:
         """Appends a Parquet, ORC or Avro file as it is, with no statistics."""
+        self.add_uri(table, path.as_uri(), path.stat().st_size, rows)
+
+    def add_uri(self, table: Table, uri: str, size: int, rows: int) -> None:
+        """The same for a file anywhere, which is not looked at."""
         file = DataFile.from_args(
             content=DataFileContent.DATA,
-            file_path=path.as_uri(),
-            file_format=FileFormat(path.suffix[1:].upper()),
+            file_path=uri,
+            file_format=FileFormat(uri.rpartition(".")[2].upper()),
             partition=Record(),
             record_count=rows,
-            file_size_in_bytes=path.stat().st_size,
+            file_size_in_bytes=size,
         )
         file.spec_id = table.spec().spec_id
         with table.transaction() as change, change.update_snapshot().fast_append() as append:
