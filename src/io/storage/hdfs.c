@@ -121,24 +121,26 @@ judge(GfTransfer *transfer, GfVerdict usual)
 	return usual == GF_VERDICT_RETRY && !at_datanode ? fail_over(route, usual) : usual;
 }
 
-static const char *
-explain(GfTransfer *transfer, const char **hint)
+/* WebHDFS gives status 403 for any failure of input or output. */
+static GfExplanation
+explain(GfTransfer *transfer)
 {
 	const Route *route = transfer->state;
 	const char *exception = error_member(transfer, "exception");
 	const char *message = error_member(transfer, "message");
+	GfExplanation result = {0};
 
-	if (transfer->http->status == 401)
-		*hint = "HDFS asks for a login other than the user mapping's user name.";
-	else if (strcmp(exception, "AccessControlException") == 0)
-		*hint = "HDFS is used under the user mapping's user name.";
+	if (exception[0] != '\0')
+		result.reason = psprintf("%s: %.*s", exception, (int) strcspn(message, "\n"), message);
+	result.denied =
+		transfer->http->status == 401 || strcmp(exception, "AccessControlException") == 0;
+	if (result.denied)
+		result.hint = "HDFS is used under the user mapping's user name.";
 	else if (exception[0] == '\0')
-		*hint =
+		result.hint =
 			psprintf("WebHDFS was expected at %s. The server's option webhdfs_uri overrides that.",
 			         gf_remote_text(list_nth(route->cluster->namenodes, route->namenode), -1));
-	if (exception[0] == '\0')
-		return "not the reply that was expected.";
-	return psprintf("%s: %.*s", exception, (int) strcspn(message, "\n"), message);
+	return result;
 }
 
 static const GfProtocol protocol = {prepare, judge, explain};
@@ -267,7 +269,8 @@ static bool
 end_read(GfTransfer *transfer, int64 *file_size)
 {
 	if (gf_transfer_finish(transfer) == 403 &&
-	    strstr(error_member(transfer, "message"), "out of the range") != NULL)
+	    (failed_with(transfer, "EOFException") ||
+	     strstr(error_member(transfer, "message"), "out of the range") != NULL))
 	{
 		*file_size = 0;
 		return true;

@@ -123,30 +123,30 @@ judge(GfTransfer *transfer, GfVerdict usual)
 	return GF_VERDICT_FINAL;
 }
 
-static const char *
-explain(GfTransfer *transfer, const char **hint)
+static GfExplanation
+explain(GfTransfer *transfer)
 {
 	const GfS3Bucket *bucket = &((Attempt *) transfer->state)->bucket;
 	const char *prefix = bucket->is_oss ? "oss" : "s3";
 	const char *code = gf_s3_error_code(transfer);
 	const char *message = gf_xml_text(error_reply(transfer), "Message");
+	GfExplanation result = {.denied = keys_were_refused(transfer->http->status, code)};
 
-	if (!keys_were_refused(transfer->http->status, code))
-		*hint = transfer->http->status >= 500
-		            ? NULL
-		            : psprintf("The request went to %s://%s%s, in region %s.", bucket->scheme,
+	if (code[0] != '\0')
+		result.reason = psprintf("%s: %s", code, message != NULL ? message : "");
+	if (result.denied)
+		result.hint =
+			psprintf("%s Set %s-access-key-id and %s-secret-access-key in the catalog, or in "
+			         "the user mapping's catalog_properties.",
+			         bucket->keys.id != NULL
+		                 ? "The catalog's keys were refused."
+		                 : "The catalog gave no keys, and the server's own are never used.",
+			         prefix, prefix);
+	else if (transfer->http->status < 500)
+		result.hint = psprintf("The request went to %s://%s%s, in region %s.", bucket->scheme,
 		                       gf_remote_text(bucket->host, -1), gf_remote_text(bucket->root, -1),
 		                       gf_remote_text(bucket->region, -1));
-	else
-		*hint = psprintf("%s Set %s-access-key-id and %s-secret-access-key in the catalog, or in "
-		                 "the user mapping's catalog_properties.",
-		                 bucket->keys.id != NULL
-		                     ? "The catalog's keys were refused."
-		                     : "The catalog gave no keys, and the server's own are never used.",
-		                 prefix, prefix);
-	if (code[0] == '\0')
-		return "not the reply that was expected.";
-	return psprintf("%s: %s", code, message != NULL ? message : "");
+	return result;
 }
 
 static const GfProtocol protocol = {prepare, judge, explain};

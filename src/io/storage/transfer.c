@@ -125,18 +125,15 @@ gf_transfer_finish(GfTransfer *transfer)
 void
 gf_transfer_fail(GfTransfer *transfer)
 {
-	int status = transfer->http->status;
-	const char *hint = NULL;
-	const char *explanation = transfer->protocol->explain(transfer, &hint);
+	GfExplanation explanation = transfer->protocol->explain(transfer);
 
-	ereport(
-		ERROR,
-		errcode(status == 401 || status == 403 ? ERRCODE_INSUFFICIENT_PRIVILEGE : ERRCODE_IO_ERROR),
-		errmsg("could not %s \"%s\"", transfer->action,
-		       gf_remote_text(transfer->location.path, -1)),
-		errdetail("The store answered with HTTP status %d: %s", status,
-		          gf_remote_text(explanation, -1)),
-		hint != NULL ? errhint("%s", hint) : 0);
+	ereport(ERROR, errcode(explanation.denied ? ERRCODE_INSUFFICIENT_PRIVILEGE : ERRCODE_IO_ERROR),
+	        errmsg("could not %s \"%s\"", transfer->action,
+	               gf_remote_text(transfer->location.path, -1)),
+	        errdetail("The store answered with HTTP status %d: %s", transfer->http->status,
+	                  explanation.reason != NULL ? gf_remote_text(explanation.reason, -1)
+	                                             : "not the reply that was expected."),
+	        explanation.hint != NULL ? errhint("%s", explanation.hint) : 0);
 }
 
 void

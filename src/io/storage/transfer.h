@@ -14,6 +14,14 @@ typedef enum GfVerdict
 	GF_VERDICT_RETRY   /* after a pause */
 } GfVerdict;
 
+/* What a bad reply means. Either text may be NULL. */
+typedef struct GfExplanation
+{
+	const char *reason;
+	const char *hint;
+	bool denied;
+} GfExplanation;
+
 typedef struct GfProtocol
 {
 	/* Sets the URL and headers of the next request, and may change its body. */
@@ -22,8 +30,7 @@ typedef struct GfProtocol
 	/* Given any outcome, and what would be made of it on any server. */
 	GfVerdict (*judge)(GfTransfer *transfer, GfVerdict usual);
 
-	/* A sentence about a bad reply, and maybe a hint. */
-	const char *(*explain)(GfTransfer *transfer, const char **hint);
+	GfExplanation (*explain)(GfTransfer *transfer);
 } GfProtocol;
 
 /* It has a memory context of its own, below the one that was current when it was made. */

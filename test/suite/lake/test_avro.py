@@ -80,7 +80,11 @@ COLUMNS = {
     "fixed": ({"type": "fixed", "name": "a.three", "size": 3}, pa.binary(3), b"\xff\0\1"),
     "again": ("a.three", pa.binary(3), b"abc"),
     "symbol": ({"type": "enum", "name": "suit", "symbols": ["A", "B"]}, pa.string(), "B"),
-    "price": (logical("bytes", "decimal", precision=9, scale=2), pa.decimal128(9, 2), Decimal("-12.34")),
+    "price": (
+        logical("bytes", "decimal", precision=9, scale=2),
+        pa.decimal128(9, 2),
+        Decimal("-12.34"),
+    ),
     "huge": (
         logical("fixed", "decimal", name="huge", size=16, precision=38, scale=0),
         pa.decimal128(38, 0),
@@ -89,7 +93,11 @@ COLUMNS = {
     "day": (logical("int", "date"), pa.date32(), dt.date(1500, 3, 1)),
     "clock": (logical("int", "time-millis"), pa.time64("us"), dt.time(23, 59, 59, 999000)),
     "instant": (logical("long", "timestamp-micros"), pa.timestamp("us", "UTC"), NOON),
-    "wall": (logical("long", "local-timestamp-millis"), pa.timestamp("us"), dt.datetime(9999, 12, 31)),
+    "wall": (
+        logical("long", "local-timestamp-millis"),
+        pa.timestamp("us"),
+        dt.datetime(9999, 12, 31),
+    ),
     "nanos": (
         logical("long", "timestamp-nanos", **{"adjust-to-utc": False}),
         pa.timestamp("us"),
@@ -184,7 +192,10 @@ BAD_FILES = {
     "more than its records": (CORRUPT, framed(TEXT, 1, b"\0\0")),
     "more than 64 bits": (CORRUPT, framed(TEXT, 1, b"\xff" * 11)),
     "union branch": (CORRUPT, framed(record(a=["null", "string"]), 1, long(2))),
-    "impossible count": (CORRUPT, framed(record(a="string", b=array("null")), 1, b"\0" + long(2**60))),
+    "impossible count": (
+        CORRUPT,
+        framed(record(a="string", b=array("null")), 1, b"\0" + long(2**60)),
+    ),
     "nests more than": (CORRUPT, framed(record(a="string", b=record("b", b="b")), 1, b"\0")),
     "nested 100 deep": (TOO_LARGE, framed(record(a="string", b=nested(101)), 1, b"\0\0")),
     "100000 types": (TOO_LARGE, framed(record(a="string", b=doubling(60)), 1, b"\0")),

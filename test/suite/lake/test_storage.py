@@ -181,14 +181,45 @@ def test_odd_names_and_many_chunks(db, serve_anywhere, put):
 def test_missing_or_short_file_is_named(db, serve_anywhere, put):
     key = new_key()
     content = parquet(pad=2000)
-    serve_anywhere(put(f"{key}~.parquet", b"").replace("~.parquet", ""), content)
+    serve_anywhere(put(f"{key}.other", b"").removesuffix(".other"), content)
     db.fails(SUM, MISSING, key)
     for size in (0, 10, len(content) - 1):
         put(key, content[:size])
         db.fails(SUM, CORRUPT, f"(?s){key}.*truncated")
 
 
+def test_directories_are_listed(db, hive, put):
+    hive.metalake.set_properties(hive.catalog, s3_properties(setting("S3_ENDPOINT")))
+    table = f"{unique_name()}/t"
+    put(f"{table}2/data", b"100")
+    put(f"{table}/_SUCCESS", b"100")
+    put(f"{table}/{ODD_NAME.rpartition('/')[2]} %41", b"1")
+    location = put(f"{table}/data", b"2").removesuffix("/data")
+    hive.create("t", {"id": "int"}, location=location)
+    hive.import_into(db, webhdfs_uri=setting("WEBHDFS_URI"))
+    assert db.value(SUM) == 3
+
+
 # S3
+
+
+def test_listing_is_paged_and_must_end(db, hive, minio):
+    def page(name, more):
+        entry = f"<Contents><Key>{table}/{name}</Key><Size>1</Size></Contents>"
+        return Message("200", f"<ListBucketResult>{entry}{more}</ListBucketResult>".encode())
+
+    hive.metalake.set_properties(hive.catalog, s3_properties(minio.url))
+    table = unique_name()
+    put_in_s3(f"{table}/b", b"2")
+    hive.create("t", {"id": "int"}, location=put_in_s3(f"{table}/a", b"1").removesuffix("/a"))
+    hive.import_into(db)
+
+    token = "<IsTruncated>true</IsTruncated><NextContinuationToken>x/=</NextContinuationToken>"
+    pages = [page("a", token), page("b", "<IsTruncated>false</IsTruncated>")]
+    minio.spoil("list-type", 9, lambda request: pages["token=x%2F%3D&" in request.line])
+    assert db.value(SUM) == 3
+    for pages[1] in (page("b", ""), page("b", token), Message("200", b"<ListBucketResult>")):
+        db.fails(SUM, IO_ERROR, f"could not list directory .*{table}")
 
 
 @pytest.mark.parametrize(

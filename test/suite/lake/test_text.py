@@ -142,7 +142,12 @@ NOON = dt.datetime(2024, 3, 10, 12)
         (COMMA | {"serialization.encoding": "GBK"}, PAIR, "1,名".encode("gbk"), (1, "名")),
         (COMMA | {"textinputformat.record.delimiter": "|\n"}, PAIR, "1,a\nb|\n", (1, "a\nb")),
         ({"hive.lazysimple.extended_boolean_literal": "true"}, {"a": "boolean"}, "T", (True,)),
-        ({"colelction.delim": ";", "mapkey.delim": "="}, {"a": "map<int,int>"}, "1=2;3=4", ({"1": 2, "3": 4},)),
+        (
+            {"colelction.delim": ";", "mapkey.delim": "="},
+            {"a": "map<int,int>"},
+            "1=2;3=4",
+            ({"1": 2, "3": 4},),
+        ),
         (
             {"timestamp.formats": "dd MMM\\, yyyy 'at' HH,millis"},
             MOMENTS,
@@ -197,7 +202,9 @@ def test_byte_order_marks(db, hold):
 def hadoop_block(codec):
     def compress(data):
         pieces = (pa.compress(part, codec, asbytes=True) for part in (data[:99], data[99:]))
-        return struct.pack(">I", len(data)) + b"".join(struct.pack(">I", len(p)) + p for p in pieces)
+        return struct.pack(">I", len(data)) + b"".join(
+            struct.pack(">I", len(p)) + p for p in pieces
+        )
 
     return compress
 

@@ -47,7 +47,9 @@ class Message:
 
 
 def s3_error(status: int, code: str) -> Message:
-    return Message(str(status), f"<Error><Code>{code}</Code><Message>No.</Message></Error>".encode())
+    return Message(
+        str(status), f"<Error><Code>{code}</Code><Message>No.</Message></Error>".encode()
+    )
 
 
 class Proxy(ThreadingHTTPServer):
@@ -80,9 +82,7 @@ class Proxy(ThreadingHTTPServer):
             headers.pop("transfer-encoding", None)
             return Message(str(reply.status), reply.read(), headers)
 
-    def spoil(
-        self, pattern: str, times: int, answer: Callable[[Message], Message | None]
-    ) -> None:
+    def spoil(self, pattern: str, times: int, answer: Callable[[Message], Message | None]) -> None:
         """Has `answer` deal with the next so many requests whose line matches."""
         turns = iter(range(times))
         self.answer = lambda request: (
