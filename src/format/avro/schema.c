@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "format/avro/schema.h"
 #include "io/storage/storage.h"
 
@@ -176,7 +178,7 @@ parse_record(Parser *parser, json_t *json, const char *space, int depth)
 		if (name == NULL && (name = text_member(field, "name")) == NULL)
 			fail(parser, "has a field without a name");
 		type->members[i] =
-			(GfAvroMember){name, count_member(field, "field-id", GF_NO_FIELD_ID),
+			(GfAvroMember){pstrdup(name), count_member(field, "field-id", GF_NO_FIELD_ID),
 			               parse_type(parser, json_object_get(field, "type"), space, depth + 1)};
 	}
 	return type;
@@ -399,21 +401,36 @@ make_node(GfAvroNode *node, const GfAvroMember *member, const char *const *skipp
 	}
 }
 
-GfAvroNode *
-gf_avro_parse_schema(const char *json, const char *const *skipped, const char *path)
+/* The JSON tree is freed at once: it is larger than the result, which a cache may keep. */
+static GfAvroType *
+parse_json(const char *json, const char *path)
 {
+	MemoryContext caller = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "gravflink Avro schema", ALLOCSET_SMALL_SIZES));
 	Parser parser = {path, gf_json_own(gf_json_object())};
-	GfAvroNode *root = palloc0(sizeof(GfAvroNode));
-	GfAvroMember whole = {"", GF_NO_FIELD_ID};
 
 	/* Defaults of type bytes can hold \u0000. */
 	json_t *tree = json_loads(json, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+	MemoryContext owner;
+	GfAvroType *type;
 
 	if (tree == NULL)
 		fail(&parser, "is not valid JSON");
-	whole.type = parse_type(&parser, gf_json_own(tree), "", 0);
+	gf_json_own(tree);
+	owner = MemoryContextSwitchTo(caller);
+	type = parse_type(&parser, tree, "", 0);
+	MemoryContextDelete(owner);
+	return type;
+}
+
+GfAvroNode *
+gf_avro_parse_schema(const char *json, const char *const *skipped, const char *path)
+{
+	GfAvroMember whole = {"", GF_NO_FIELD_ID, parse_json(json, path)};
+	GfAvroNode *root = palloc0(sizeof(GfAvroNode));
+
 	make_node(root, &whole, skipped, path, 0);
 	if (root->field->kind != GF_KIND_STRUCT)
-		fail(&parser, "is not that of a record");
+		gf_raise_corrupt(path, "Its Avro schema is not that of a record.");
 	return root;
 }

@@ -20,12 +20,35 @@ typedef struct Route
 	const char *datanode; /* the URL to which it redirected; else NULL */
 } Route;
 
+/* A file that is being written, under a hidden name. */
+typedef struct Draft
+{
+	const char *inner;
+	const char *removal; /* the URL that deletes it; NULL once it has its own name */
+} Draft;
+
+static char *
+url_of(const GfLocation *location, const GfHdfsCluster *cluster, const char *query)
+{
+	const char *user = location->storage->config->remote_user;
+	StringInfoData url;
+
+	initStringInfo(&url);
+	appendStringInfo(&url, "%s/webhdfs/v1", (char *) list_nth(cluster->namenodes, cluster->active));
+	gf_append_encoded(&url, location->inner[0] != '\0' ? location->inner : "/", true);
+	appendStringInfo(&url, "?op=%s", query);
+	if (user != NULL)
+	{
+		appendStringInfoString(&url, "&user.name=");
+		gf_url_append(&url, user);
+	}
+	return url.data;
+}
+
 static void
 prepare(GfTransfer *transfer, GfHttpRequest *request)
 {
-	const char *user = transfer->location.storage->config->remote_user;
 	Route *route = transfer->state;
-	StringInfoData url;
 
 	if (transfer->body != NULL)
 		request->headers = gf_http_add_header(NIL, "Content-Type", "application/octet-stream");
@@ -34,19 +57,8 @@ prepare(GfTransfer *transfer, GfHttpRequest *request)
 		request->url = route->datanode;
 		return;
 	}
-
 	route->namenode = route->cluster->active;
-	initStringInfo(&url);
-	appendStringInfo(&url, "%s/webhdfs/v1",
-	                 (char *) list_nth(route->cluster->namenodes, route->namenode));
-	gf_append_encoded(&url, transfer->location.inner[0] ? transfer->location.inner : "/", true);
-	appendStringInfo(&url, "?op=%s", transfer->query);
-	if (user != NULL)
-	{
-		appendStringInfoString(&url, "&user.name=");
-		gf_url_append(&url, user);
-	}
-	request->url = url.data;
+	request->url = url_of(&transfer->location, route->cluster, transfer->query);
 	request->body = strcmp(transfer->method, "PUT") == 0 || transfer->body != NULL ? "" : NULL;
 	request->body_length = 0;
 }
@@ -350,35 +362,59 @@ rename_file(const GfLocation *from, const GfLocation *to)
 }
 
 static bool
-create_if_absent(const GfLocation *file, const char *bytes, size_t length)
+describe_removal(void *draft, GfHttpRequest *request)
 {
-	GfLocation draft = gf_locate_draft(file);
-
-	send_bytes(&draft, bytes, length, false);
-	if (move_if_free(&draft, file))
-		return true;
-	remove_file(&draft);
-	return false;
+	request->url = ((Draft *) draft)->removal;
+	return request->url != NULL;
 }
 
-/* A file is visible while it is written, so that is done under a hidden name. */
+/* Unless it is finished, the draft is removed with the context. */
+static Draft *
+begin_draft(const GfLocation *file, MemoryContext context)
+{
+	GfLocation hidden = gf_locate_draft(file);
+	Draft *draft = MemoryContextAlloc(context, sizeof(Draft));
+
+	draft->inner = MemoryContextStrdup(context, hidden.inner);
+	draft->removal = MemoryContextStrdup(context, url_of(&hidden, gf_hdfs_cluster(file), "DELETE"));
+	gf_delete_on_reset(context, file->storage->config->peer, describe_removal, draft);
+	return draft;
+}
+
+static bool
+create_if_absent(const GfLocation *file, const char *bytes, size_t length)
+{
+	Draft *draft = begin_draft(file, CurrentMemoryContext);
+	GfLocation hidden = *file;
+	bool created;
+
+	hidden.inner = draft->inner;
+	send_bytes(&hidden, bytes, length, false);
+	created = move_if_free(&hidden, file);
+	if (!created)
+		remove_file(&hidden);
+	draft->removal = NULL;
+	return created;
+}
+
 static void
 write_part(GfOutput *output, bool last)
 {
 	const GfLocation *file = &output->location;
-	GfLocation draft = gf_locate_draft(file);
+	Draft *draft = output->state != NULL ? output->state : begin_draft(file, output->context);
+	GfLocation hidden = *file;
 	GfTransfer *transfer;
 
-	if (output->state == NULL)
-		output->state = MemoryContextStrdup(output->context, draft.inner);
-	draft.inner = output->state;
-	send_bytes(&draft, output->part.data, output->part.len, output->stored > 0);
+	output->state = draft;
+	hidden.inner = draft->inner;
+	send_bytes(&hidden, output->part.data, output->part.len, output->stored > 0);
 	if (!last)
 		return;
 
-	transfer = renaming(&draft, file, "&renameoptions=OVERWRITE");
+	transfer = renaming(&hidden, file, "&renameoptions=OVERWRITE");
 	if (!finds_file(transfer) && !(transfer->uncertain && exists(file)))
 		gf_transfer_fail(transfer);
+	draft->removal = NULL;
 }
 
 const GfStore gf_hdfs_store = {

@@ -301,8 +301,8 @@ list_directory(const GfLocation *directory, bool recursive)
 	return listing.entries;
 }
 
-static bool
-stat_object(const GfLocation *file, GfFileInfo *info)
+bool
+gf_s3_stat_object(const GfLocation *file, GfFileInfo *info)
 {
 	GfTransfer *transfer = gf_s3_transfer(file, "examine file", "HEAD");
 	int status = gf_transfer_finish(transfer);
@@ -326,7 +326,7 @@ stat_file(const GfLocation *file, GfFileInfo *info)
 {
 	Listing listing = begin_listing(file, true, 1);
 
-	if (file->inner[0] != '\0' && stat_object(file, info))
+	if (file->inner[0] != '\0' && gf_s3_stat_object(file, info))
 		return true;
 	do
 		list_page(&listing);

@@ -12,6 +12,9 @@ extern GfTransfer *gf_s3_transfer(const GfLocation *location, const char *action
 /* The Code of an error reply; empty for any other. */
 extern const char *gf_s3_error_code(GfTransfer *transfer);
 
+/* As the store's stat, but blind to directories. */
+extern bool gf_s3_stat_object(const GfLocation *file, GfFileInfo *info);
+
 /* The writing methods of the store. */
 extern void gf_s3_write_part(GfOutput *output, bool last);
 extern bool gf_s3_create_if_absent(const GfLocation *file, const char *bytes, size_t length);

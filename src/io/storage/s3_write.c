@@ -3,14 +3,9 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "utils/memutils.h"
-
 #include "io/storage/s3.h"
 #include "io/storage/s3_bucket.h"
 #include "io/storage/xml.h"
-
-#define ABORT_TIMEOUT_MS 1000
 
 /* It has its own copy of all that aborting needs, since the storage may go first. */
 typedef struct Upload
@@ -19,7 +14,6 @@ typedef struct Upload
 	const char *query; /* uploadId=...; NULL once the upload is complete */
 	int parts;
 	StringInfoData completion;
-	GfPeer peer;
 	GfS3Bucket bucket;
 } Upload;
 
@@ -50,31 +44,15 @@ must_succeed(GfTransfer *transfer)
 	return transfer->http;
 }
 
-/* Parts left behind would be billed though nobody sees them. One short try must do. */
-static void
-abort_upload(void *argument)
+/* Parts left behind would be billed though nobody sees them. */
+static bool
+describe_abort(void *argument, GfHttpRequest *request)
 {
-	Upload *upload = argument;
-	GfHttpRequest request = {.peer = &upload->peer, .method = "DELETE", .summary = "abort upload"};
-	MemoryContext caller;
+	const Upload *upload = argument;
 
-	if (upload->query == NULL)
-		return;
-	HOLD_INTERRUPTS();
-	caller = MemoryContextSwitchTo(TopMemoryContext);
-	MemoryContextSwitchTo(gf_storage_scratch());
-	gf_s3_sign(&upload->bucket, upload->inner, upload->query, &request);
-	gf_http_wait(gf_http_send(&request));
-	MemoryContextDelete(MemoryContextSwitchTo(caller));
-	RESUME_INTERRUPTS();
-}
-
-static void
-copy_strings(MemoryContext context, const char **const *strings)
-{
-	for (; *strings != NULL; strings++)
-		if (**strings != NULL)
-			**strings = MemoryContextStrdup(context, **strings);
+	if (upload->query != NULL)
+		gf_s3_sign(&upload->bucket, upload->inner, upload->query, request);
+	return upload->query != NULL;
 }
 
 static void
@@ -82,13 +60,15 @@ remember_bucket(GfOutput *output, Upload *upload)
 {
 	const GfS3Bucket *now = gf_s3_bucket(&output->location);
 	GfS3Bucket *copy = &upload->bucket;
+	const char **strings[] = {&copy->host,    &copy->root,        &copy->region,
+	                          &copy->keys.id, &copy->keys.secret, &copy->keys.token};
 
 	if (copy->host != NULL && copy->generation == now->generation)
 		return;
 	*copy = *now;
-	copy_strings(output->context,
-	             (const char **[]){&copy->host, &copy->root, &copy->region, &copy->keys.id,
-	                               &copy->keys.secret, &copy->keys.token, NULL});
+	for (size_t i = 0; i < lengthof(strings); i++)
+		if (*strings[i] != NULL)
+			*strings[i] = MemoryContextStrdup(output->context, *strings[i]);
 }
 
 static Upload *
@@ -115,12 +95,9 @@ begin_upload(GfOutput *output)
 	appendStringInfoString(&upload->completion, "<CompleteMultipartUpload>");
 	MemoryContextSwitchTo(caller);
 
-	upload->peer = *output->location.storage->config->peer;
-	upload->peer.connect_timeout = upload->peer.request_timeout = ABORT_TIMEOUT_MS;
-	copy_strings(output->context,
-	             (const char **[]){&upload->peer.name, &upload->peer.tls_ca_file, NULL});
 	remember_bucket(output, upload);
-	gf_on_reset(output->context, abort_upload, upload);
+	gf_delete_on_reset(output->context, output->location.storage->config->peer, describe_abort,
+	                   upload);
 	return upload;
 }
 
@@ -144,7 +121,7 @@ has_size(const GfLocation *file, int64 size)
 {
 	GfFileInfo info;
 
-	return gf_storage_stat(file->storage, file->path, &info) && info.size == size;
+	return gf_s3_stat_object(file, &info) && info.size == size;
 }
 
 static void
@@ -205,7 +182,7 @@ is_taken(const GfLocation *file)
 {
 	GfFileInfo info;
 
-	return gf_storage_stat(file->storage, file->path, &info);
+	return gf_s3_stat_object(file, &info);
 }
 
 bool
@@ -234,8 +211,7 @@ gf_s3_rename(const GfLocation *from, const GfLocation *to)
 	transfer->headers = gf_http_add_header(transfer->headers, "x-amz-copy-source", source.data);
 	copied = !is_taken(to) && put_if_absent(transfer);
 	if (!copied && transfer->uncertain)
-		copied =
-			gf_storage_stat(from->storage, from->path, &original) && has_size(to, original.size);
+		copied = gf_s3_stat_object(from, &original) && has_size(to, original.size);
 	gf_transfer_close(transfer);
 
 	if (copied)

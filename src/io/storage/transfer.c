@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "io/storage/transfer.h"
@@ -10,6 +11,14 @@
 #define MAX_RETRIES 6
 #define MAX_RESENDS 32
 #define HTTP_TEMPORARY_REDIRECT 307
+#define CLEANUP_TIMEOUT_MS 150 /* it may follow a cancel, which must not be held up */
+
+typedef struct Cleanup
+{
+	GfPeer peer;
+	bool (*describe)(void *, GfHttpRequest *);
+	void *argument;
+} Cleanup;
 
 GfTransfer *
 gf_transfer_create(const GfProtocol *protocol, const GfLocation *location, const char *action,
@@ -140,6 +149,36 @@ void
 gf_transfer_close(GfTransfer *transfer)
 {
 	MemoryContextDelete(transfer->context);
+}
+
+static void
+clean_up(void *argument)
+{
+	Cleanup *cleanup = argument;
+	GfHttpRequest request = {
+		.peer = &cleanup->peer, .method = "DELETE", .summary = "unfinished file"};
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+	HOLD_INTERRUPTS();
+	MemoryContextSwitchTo(gf_storage_scratch());
+	if (cleanup->describe(cleanup->argument, &request))
+		gf_http_wait(gf_http_send(&request));
+	MemoryContextDelete(MemoryContextSwitchTo(caller));
+	RESUME_INTERRUPTS();
+}
+
+void
+gf_delete_on_reset(MemoryContext context, const GfPeer *peer,
+                   bool (*describe)(void *, GfHttpRequest *), void *argument)
+{
+	Cleanup *cleanup = MemoryContextAlloc(context, sizeof(Cleanup));
+
+	*cleanup = (Cleanup){*peer, describe, argument};
+	cleanup->peer.connect_timeout = cleanup->peer.request_timeout = CLEANUP_TIMEOUT_MS;
+	cleanup->peer.name = MemoryContextStrdup(context, peer->name);
+	if (peer->tls_ca_file != NULL)
+		cleanup->peer.tls_ca_file = MemoryContextStrdup(context, peer->tls_ca_file);
+	gf_on_reset(context, clean_up, cleanup);
 }
 
 void

@@ -74,6 +74,14 @@ extern void gf_transfer_fail(GfTransfer *transfer) __attribute__((noreturn));
 
 extern void gf_transfer_close(GfTransfer *transfer);
 
+/*
+ * Has a DELETE sent when the context goes, to remove what an unfinished write has left. It gets
+ * one short try. "describe" sets its URL and headers, or returns false if none is needed; it must
+ * not raise, or use the storage, which may have gone.
+ */
+extern void gf_delete_on_reset(MemoryContext context, const GfPeer *peer,
+                               bool (*describe)(void *, GfHttpRequest *), void *argument);
+
 /* Appends UTF-8, percent-encoded but for unreserved characters and, if asked, slashes. */
 extern void gf_append_encoded(StringInfo url, const char *text, bool keep_slashes);
 

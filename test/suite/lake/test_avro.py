@@ -187,6 +187,7 @@ TEXT = record(a="string")
 BAD_FILES = {
     "not an Avro": (CORRUPT, b"PAR1" * 9),
     "xz": (UNSUPPORTED, framed(TEXT, 1, b"\0", "xz")),
+    "not valid JSON": (CORRUPT, framed(TEXT, 1, b"\0").replace(b"{", b"(")),
     "unknown type": (CORRUPT, framed(record(a="text"), 1, b"\0")),
     "middle of a value": (CORRUPT, framed(TEXT, 1, long(-5))),
     "more than its records": (CORRUPT, framed(TEXT, 1, b"\0\0")),

@@ -62,6 +62,13 @@ def namenode():
         yield proxy
 
 
+@pytest.fixture
+def conf(warehouse):
+    folder = warehouse / "conf"
+    folder.mkdir()
+    return folder
+
+
 def s3_properties(endpoint, names=("s3-endpoint", "s3-access-key-id", "s3-secret-access-key")):
     values = (endpoint, setting("S3_ACCESS_KEY"), setting("S3_SECRET_KEY"))
     return dict(zip(names, values, strict=True))
@@ -234,12 +241,14 @@ def test_listing_is_paged_and_must_end(db, hive, minio):
         ("oss", "fs.oss.endpoint fs.oss.accessKeyId fs.oss.accessKeySecret"),
     ],
 )
-def test_each_engine_names_the_keys_its_own_way(db, serve, minio, scheme, names):
-    names = [f"flink.bypass.{name}" for name in names.split()]
-    # The endpoint is given twice, so that a fault in the lookup cannot lead to Amazon's.
-    properties = {"s3-endpoint": minio.url} | s3_properties(f" {minio.url}/ ", names)
+def test_each_engine_names_the_keys_its_own_way(db, serve, conf, minio, scheme, names):
+    # A fault in the lookup ends at this endpoint, and not at Amazon's.
+    (conf / "core-site.xml").write_text(hadoop_xml({"fs.s3a.endpoint": setting("S3_ENDPOINT")}))
+    given = s3_properties(f" {minio.url}/ ", names.split()) | {"hadoop-conf-dir": str(conf)}
+    properties = {f"flink.bypass.{name}": value for name, value in given.items()}
     serve(put_in_s3(new_key(), SMALL).replace("s3", scheme, 1), properties)
     assert db.value(SUM) == TOTAL
+    assert len(minio.requests) == 1
 
 
 def test_virtual_host_style(db, serve, minio):
@@ -303,6 +312,30 @@ def test_keys_that_expire_in_a_scan_are_renewed(db, lake, serve, minio):
     assert [row[0] for row in first + db.rows("FETCH ALL FROM rows")] == list(range(ROWS))
     stale = [r for r in minio.requests[before:] if "later" not in r.headers["authorization"]]
     assert 1 <= len(stale) <= 4
+
+
+def test_a_vended_token_serves_one_table(db, metalake, lake):
+    """The mapping's keys are wrong, so only MinIO's token for the table can be in use."""
+    properties = s3_properties(setting("S3_ENDPOINT")) | {
+        "credential-providers": "s3-token",
+        "s3-token-service-endpoint": setting("S3_ENDPOINT"),
+        "s3-role-arn": "arn:aws:iam::1:role/reader",
+    }
+    metalake.set_properties(lake.catalog, properties)
+    lake.iceberg.properties |= s3_properties(
+        setting("S3_ENDPOINT"), ("s3.endpoint", "s3.access-key-id", "s3.secret-access-key")
+    ) | {"s3.region": "us-east-1"}
+    location = f"s3://{setting('S3_BUCKET')}/{unique_name()}"
+    table = lake.iceberg.create_table("sales.t", SCHEMA, location)
+    table.append(pq.read_table(io.BytesIO(SMALL)))
+
+    wrong = {lake.catalog: {"s3-access-key-id": "nobody", "s3-secret-access-key": "wrong-secret"}}
+    lake.import_into(
+        db,
+        iceberg_rest_uri=f"{metalake.uri}/iceberg",
+        mapping={"catalog_properties": json.dumps(wrong)},
+    )
+    assert db.value(SUM) == TOTAL
 
 
 def test_near_ranges_are_joined_and_far_ones_overlap(db, lake, minio):
@@ -387,13 +420,6 @@ def test_a_stall_can_be_cancelled_or_timed_out(db, in_s3, minio):
 
 def remote_exception(name):
     return Message("403", json.dumps({"RemoteException": {"exception": name}}).encode())
-
-
-@pytest.fixture
-def conf(warehouse):
-    folder = warehouse / "conf"
-    folder.mkdir()
-    return folder
 
 
 def test_nameservice_fails_over(db, serve, conf, namenode):
