@@ -48,7 +48,9 @@ skip_escape(GfBytes *text)
 
 	if (gf_bytes_accept(text, 'u'))
 		return read_code_unit(text, &unit);
-	return text->next < text->end && memchr(ESCAPES, *text->next++, strlen(ESCAPES)) != NULL;
+	if (text->next == text->end)
+		return false;
+	return memchr(ESCAPES, *text->next++, strlen(ESCAPES)) != NULL;
 }
 
 /* From after its opening quote. */

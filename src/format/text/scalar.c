@@ -116,7 +116,7 @@ parse_decimal(GfBytes text, const GfField *field, int128 *value)
 	int64 given;
 	int64 kept;
 
-	if (!split_number(gf_text_trim(text), &number))
+	if (!split_number(text, &number))
 		return false;
 	given = (int64) (gf_bytes_left(number.whole) + gf_bytes_left(number.fraction));
 	kept = (int64) gf_bytes_left(number.whole) + number.exponent + field->scale;

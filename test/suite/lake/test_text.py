@@ -44,19 +44,43 @@ def hold(db, hive):
 
 # By Hive's type: spellings, and what they are read as.
 SPELLINGS = {
-    "tinyint": {"-128": -128, "+127": 127, "128": None, "1.9": 1, "1e1": None, " 1": None},
+    "tinyint": {
+        "-128": -128,
+        "+127": 127,
+        "128": None,
+        "1.9": 1,
+        "1e1": None,
+        " 1": None,
+        "2.": 2,
+        ".5": 0,
+    },
     "bigint": {str(-(2**63)): -(2**63), str(2**63): None, "007": 7, "-": None, "": None},
     "boolean": {"TRUE": True, "false": False, "1": None, "yes": None},
     "double": {" 1.5E3 ": 1500, "-Infinity": float("-inf"), ".5d": 0.5, "1,5": None, "": None},
     "decimal(4,2)": {
-        **{"-12.345": Decimal("-12.35"), " 1e1 ": 10, "0.004": 0, "5e-3": Decimal("0.01")},
+        **{
+            "-12.345": Decimal("-12.35"),
+            "1e1": 10,
+            " 2.5 ": None,
+            "0.004": 0,
+            "5e-3": Decimal("0.01"),
+        },
         **{"99.995": None, "100": None, "1.2.3": None, "00000000000001": 1},
     },
-    "date": {"2024-02-29": dt.date(2024, 2, 29), "10/03/2024": None, "": None},
+    "date": {
+        "2024-02-29": dt.date(2024, 2, 29),
+        "10/03/2024": None,
+        " 2024-03-10 ": dt.date(2024, 3, 10),
+        "2024-3-1": dt.date(2024, 3, 1),
+        "2024-03-10 12:00:00": dt.date(2024, 3, 10),
+        "": None,
+    },
     "timestamp": {
         "1969-12-31 23:59:59.123456789": dt.datetime(1969, 12, 31, 23, 59, 59, 123456),
         "9999-12-31 00:00:00": dt.datetime(9999, 12, 31),
         "noon": None,
+        " 2024-03-10 12:00:00 ": dt.datetime(2024, 3, 10, 12),
+        "2024-03-10 12:00": None,
     },
     "string": {"": "", "\\N": None, "NULL": "NULL", ' "a\\b" ': ' "a\\b" '},
     "varchar(2)": {"é☃x": "é☃", "a": "a"},
@@ -109,7 +133,9 @@ def test_hive_reads_the_same(db, hive, spellings, flink, warehouse):
     as_text = ", ".join(f"CAST(c{i} AS STRING)" for i in (0, 1, 4, 5, 7, 8))
     nulls = ", ".join(f"c{i} IS NULL" for i in range(len(SPELLINGS)))
     ours = db.rows(f"SELECT {as_text.replace('STRING', 'text')}, {nulls} FROM remote.t")
-    assert flink.rows(f"SELECT {as_text}, {nulls} FROM {hive.database}.t") == ours
+    theirs = flink.rows(f"SELECT {as_text}, {nulls} FROM {hive.database}.t")
+    print(*((a, b) for a, b in zip(theirs, ours) if a != b), sep="\n")
+    assert theirs == ours
 
 
 def test_nested_values(db, hold):
