@@ -70,9 +70,7 @@ SPELLINGS = {
     "date": {
         "2024-02-29": dt.date(2024, 2, 29),
         "10/03/2024": None,
-        " 2024-03-10 ": dt.date(2024, 3, 10),
         "2024-3-1": dt.date(2024, 3, 1),
-        "2024-03-10 12:00:00": dt.date(2024, 3, 10),
         "": None,
     },
     "timestamp": {
@@ -134,8 +132,12 @@ def test_hive_reads_the_same(db, hive, spellings, flink, warehouse):
     nulls = ", ".join(f"c{i} IS NULL" for i in range(len(SPELLINGS)))
     ours = db.rows(f"SELECT {as_text.replace('STRING', 'text')}, {nulls} FROM remote.t")
     theirs = flink.rows(f"SELECT {as_text}, {nulls} FROM {hive.database}.t")
-    print(*((a, b) for a, b in zip(theirs, ours) if a != b), sep="\n")
     assert theirs == ours
+
+
+def test_dates_that_hive_2_reads_otherwise(db, hold):
+    hold(" 2024-03-10 \n2024-03-10 12:00:00\n2023-02-30", {"day": "date"})
+    assert db.column(ALL) == [dt.date(2024, 3, 10), dt.date(2024, 3, 10), None]
 
 
 def test_nested_values(db, hold):
