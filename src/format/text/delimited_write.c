@@ -14,6 +14,7 @@
 
 #include "format/encoder.h"
 #include "format/text/delimited.h"
+#include "format/text/scalar.h"
 #include "format/text/text.h"
 #include "source/value.h"
 
@@ -76,13 +77,14 @@ spell_base64(StringInfo text, const GfScalar *value)
 {
 	int room = pg_b64_enc_len(value->bytes.length);
 
+	resetStringInfo(text);
 	enlargeStringInfo(text, room);
 	text->len =
 		pg_b64_encode((const void *) value->bytes.data, value->bytes.length, text->data, room);
 }
 
-static void
-spell(const TextEncoder *text, StringInfo out, const GfField *field, const GfScalar *value)
+void
+gf_text_spell(StringInfo out, const GfField *field, const GfScalar *value)
 {
 	resetStringInfo(out);
 	if (field->kind == GF_KIND_BOOL)
@@ -101,8 +103,6 @@ spell(const TextEncoder *text, StringInfo out, const GfField *field, const GfSca
 		appendStringInfoString(
 			out, DatumGetCString(DirectFunctionCall1(
 					 numeric_out, gf_numeric_from_scaled(value->decimal, field->scale))));
-	else if (field->kind == GF_KIND_BINARY && text->base64)
-		spell_base64(out, value);
 	else if (field->kind == GF_KIND_STRING || field->kind == GF_KIND_BINARY)
 		appendBinaryStringInfo(out, value->bytes.data, value->bytes.length);
 	else
@@ -117,7 +117,10 @@ append_scalar(TextEncoder *text, const GfField *field, const GfScalar *value, in
 	StringInfo lines = &text->lines;
 	int start = lines->len;
 
-	spell(text, &text->value, field, value);
+	if (field->kind == GF_KIND_BINARY && text->base64)
+		spell_base64(&text->value, value);
+	else
+		gf_text_spell(&text->value, field, value);
 	for (int i = 0; i < text->value.len; i++)
 	{
 		char byte = text->value.data[i];

@@ -5,9 +5,9 @@
 
 #include "miscadmin.h"
 
-#include "lake/hive/hive.h"
 #include "lake/hive/names.h"
 #include "lake/hive/types.h"
+#include "lake/hive/write.h"
 #include "source/option.h"
 
 #define GUESSED_BYTES_PER_ROW 50
@@ -173,4 +173,5 @@ const GfTableFormat gf_hive_format = {
 	.load = load_hive,
 	.plan = plan_hive,
 	.partitions = partitions_of_hive,
+	.write = &gf_hive_write_format,
 };

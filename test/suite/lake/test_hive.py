@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from services.java import hadoop_xml
 from support.common import setting
-from support.hive import Hive
+from support.hive import Hive, use_hive_catalog
 from support.lake import scan_counts
 from support.relay import Relay
 
@@ -28,10 +27,7 @@ FLINK_ROWS = """VALUES
 
 
 def test_managed_tables_that_flink_wrote(db, hive, flink, warehouse):
-    (warehouse / "hive-site.xml").write_text(
-        hadoop_xml({"hive.metastore.uris": setting("METASTORE_URI")})
-    )
-    flink.use_catalog("hive", {"type": "hive", "hive-conf-dir": warehouse})
+    use_hive_catalog(flink, warehouse)
     formats = ["textfile", "parquet", "orc"]
     for name in formats:
         flink.run(

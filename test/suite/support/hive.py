@@ -5,8 +5,10 @@ from pathlib import Path
 
 from hive_metastore import ttypes
 
+from services.java import hadoop_xml
 from standins.gravitino.providers.metastore import Connection, new_hive_table
 from support.common import setting, unique_name
+from support.flink import Flink
 from support.metalake import Metalake
 from support.session import Session
 
@@ -113,6 +115,14 @@ class Hive:
         folder.mkdir()
         folder.chmod(0o777)
         return folder
+
+
+def use_hive_catalog(flink: Flink, folder: Path) -> None:
+    """Opens Flink's own Hive catalog, with its configuration in `folder`."""
+    (folder / "hive-site.xml").write_text(
+        hadoop_xml({"hive.metastore.uris": setting("METASTORE_URI")})
+    )
+    flink.use_catalog("hive", {"type": "hive", "hive-conf-dir": folder})
 
 
 def _fields(columns: Mapping[str, str]) -> list[ttypes.FieldSchema]:

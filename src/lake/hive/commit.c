@@ -1,0 +1,218 @@
+/*
+ * Commits to a Hive table, which has no atomic way to. The new files are moved into sight, then
+ * their partitions are registered, and only then is anything old removed: a failure on the way can
+ * leave too many rows, never too few.
+ */
+#include "postgres.h"
+
+#include "lake/byte_map.h"
+#include "lake/hive/names.h"
+#include "lake/hive/write.h"
+#include "source/transaction.h"
+
+typedef struct Commit
+{
+	GfWriteSpec *spec;
+	GfChanges *changes;
+	GfByteMap *receiving; /* the GfHiveDestination of each partition that gets a file, by name */
+	List *new_partitions; /* of GfHivePartition */
+	List *old_files;      /* their paths */
+	List *emptied;        /* of GfHiveDirectory: the partitions that a DELETE leaves with no file */
+} Commit;
+
+static const char *
+name_or_empty(const char *partition)
+{
+	return partition != NULL ? partition : "";
+}
+
+static void **
+enter(GfByteMap *map, const char *key)
+{
+	return gf_byte_map_enter(map, name_or_empty(key), strlen(name_or_empty(key)));
+}
+
+/* By value, since 7 and 007 name the same rows. */
+static bool
+is_replaced(const GfHiveDirectory *directory, List *replaced)
+{
+	ListCell *cell;
+
+	foreach (cell, replaced)
+	{
+		const GfDestination *destination = lfirst(cell);
+		bool same = true;
+
+		for (int i = 0; same && i < list_length(directory->constants); i++)
+		{
+			const GfConstant *a = list_nth(directory->constants, i);
+			const GfConstant *b = list_nth(destination->constants, i);
+
+			same =
+				a->value.isnull == b->value.isnull &&
+				(a->value.isnull || gf_scalar_compare(a->field->kind, &a->value, &b->value) == 0);
+		}
+		if (same)
+			return true;
+	}
+	return false;
+}
+
+/* The partitions as they are now, not as when the transaction first looked. */
+static List *
+present_directories(GfLake *lake)
+{
+	((GfHive *) lake->state)->has_directories = false;
+	return gf_hive_directories(lake);
+}
+
+static List *
+changed_directories(GfLake *lake, const GfChanges *changes, bool with_additions)
+{
+	GfByteMap *named = gf_byte_map_create(CurrentMemoryContext);
+	List *changed = NIL;
+	ListCell *cell;
+
+	foreach (cell, changes->removed)
+		*enter(named, ((const GfDataFile *) lfirst(cell))->partition) = lfirst(cell);
+	foreach (cell, with_additions ? changes->added : NIL)
+		*enter(named, ((const GfWrittenFile *) lfirst(cell))->file.partition) = lfirst(cell);
+	foreach (cell, present_directories(lake))
+	{
+		const GfHiveDirectory *directory = lfirst(cell);
+
+		if (changes->truncated || *enter(named, directory->name) != NULL ||
+		    is_replaced(directory, changes->replaced))
+			changed = lappend(changed, lfirst(cell));
+	}
+	return changed;
+}
+
+void
+gf_hive_prepare(GfWriteSpec *spec, GfChanges *changes)
+{
+	const GfHive *hive = spec->lake->state;
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, spec->partitioned ? changed_directories(spec->lake, changes, true) : NIL)
+		names = lappend(names, unconstify(char *, ((GfHiveDirectory *) lfirst(cell))->name));
+	if (names != NIL || !spec->partitioned)
+		gf_metastore_distrust_statistics(hive->metastore, names);
+}
+
+/* Returns how many of its files a DELETE had chosen. */
+static int
+collect_old_files(Commit *commit, GfHiveDirectory *directory, GfByteMap *removed)
+{
+	bool whole = commit->changes->truncated || is_replaced(directory, commit->changes->replaced);
+	int chosen = 0;
+	ListCell *cell;
+
+	foreach (cell, directory->tasks)
+	{
+		const GfDataFile *file = linitial(((const GfTask *) lfirst(cell))->files);
+		bool deleted = *enter(removed, file->path) != NULL;
+
+		chosen += deleted;
+		if (whole || deleted)
+			commit->old_files = lappend(commit->old_files, unconstify(char *, file->path));
+	}
+	if (chosen > 0 && chosen == list_length(directory->tasks) && directory->name != NULL &&
+	    *enter(commit->receiving, directory->name) == NULL)
+		commit->emptied = lappend(commit->emptied, directory);
+	return chosen;
+}
+
+static void
+find_old_files(Commit *commit)
+{
+	GfLake *lake = commit->spec->lake;
+	List *directories = changed_directories(lake, commit->changes, false);
+	GfByteMap *removed = gf_byte_map_create(CurrentMemoryContext);
+	int found = 0;
+	ListCell *cell;
+
+	foreach (cell, commit->changes->removed)
+		*enter(removed, ((const GfDataFile *) lfirst(cell))->path) = lfirst(cell);
+	gf_hive_list_files(lake, directories);
+	foreach (cell, directories)
+		found += collect_old_files(commit, lfirst(cell), removed);
+	if (found < list_length(commit->changes->removed))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+		        errmsg("could not serialize access to Hive table %s", lake->name),
+		        errdetail("Another writer has replaced rows that this transaction deletes."));
+}
+
+static void
+note_destinations(Commit *commit)
+{
+	ListCell *cell;
+
+	foreach (cell, commit->changes->added)
+	{
+		const GfHiveDestination *target =
+			(const GfHiveDestination *) ((const GfWrittenFile *) lfirst(cell))->destination;
+		void **known = enter(commit->receiving, target->destination.partition);
+
+		/* One that we found may have been dropped since, and registering twice does no harm. */
+		if (*known == NULL && commit->spec->partitioned)
+		{
+			GfHivePartition *partition = palloc(sizeof(GfHivePartition));
+
+			*partition = (GfHivePartition){target->texts, {target->location}};
+			commit->new_partitions = lappend(commit->new_partitions, partition);
+		}
+		*known = lfirst(cell);
+	}
+}
+
+static void
+publish_file(GfWriteSpec *spec, const GfWrittenFile *written)
+{
+	const char *name = strrchr(written->file.path, '/') + 1 + strlen(GF_HIVE_STAGED);
+	const char *path =
+		psprintf("%s/%s", ((const GfHiveDestination *) written->destination)->location, name);
+
+	gf_write_track_file(spec, path);
+	if (!gf_storage_rename(spec->lake->storage, written->file.path, path))
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_FILE),
+		        errmsg("could not move a file to \"%s\"", gf_remote_text(path, -1)));
+}
+
+static void
+apply_changes(void *argument)
+{
+	Commit *commit = argument;
+	GfLake *lake = commit->spec->lake;
+	const GfHive *hive = lake->state;
+	ListCell *cell;
+
+	note_destinations(commit);
+	if (commit->changes->truncated || commit->changes->replaced != NIL ||
+	    commit->changes->removed != NIL)
+		find_old_files(commit);
+	foreach (cell, commit->changes->added)
+		publish_file(commit->spec, lfirst(cell));
+
+	/* Until here an error takes the files away again, and leaves no row of ours. */
+	gf_metastore_add_partitions(hive->metastore, hive->table, commit->new_partitions);
+	commit->changes->in_doubt = true;
+	if (commit->old_files != NIL)
+		gf_transaction_landed(
+			psprintf("any new rows in %s, whose old ones were being removed", lake->name));
+	foreach (cell, commit->emptied)
+		gf_metastore_drop_partition(hive->metastore,
+		                            ((const GfHiveDirectory *) lfirst(cell))->name);
+	foreach (cell, commit->old_files)
+		gf_storage_delete(lake->storage, lfirst(cell));
+}
+
+/* Appends take the lock too: another commit could otherwise drop a partition under them. */
+void
+gf_hive_commit(GfWriteSpec *spec, GfChanges *changes)
+{
+	Commit commit = {spec, changes, gf_byte_map_create(CurrentMemoryContext)};
+
+	gf_metastore_locked(((GfHive *) spec->lake->state)->metastore, apply_changes, &commit);
+}
