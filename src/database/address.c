@@ -270,6 +270,7 @@ read_postgresql(Url *url)
 	address->certificate_file = server_file(url, "sslcert");
 	address->key_file = server_file(url, "sslkey");
 	address->key_password = gf_option(url->parameters, "sslpassword");
+	address->search_path = gf_option(url->parameters, "currentschema");
 	address->binds_channel = parameter_is(url, "channelbinding", "require");
 	address->search_path = gf_option(url->parameters, "currentschema");
 	for (size_t i = 0; i < lengthof(roles); i++)

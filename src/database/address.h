@@ -39,6 +39,7 @@ typedef struct GfAddress
 	const char *key_file;
 	const char *key_password;
 
+	const char *search_path; /* PostgreSQL: the URL's currentSchema */
 	const char *server_role; /* PostgreSQL: libpq's target_session_attrs */
 	const char *search_path; /* PostgreSQL: the URL's currentSchema */
 	bool binds_channel;      /* PostgreSQL: SCRAM must be tied to the TLS session */

@@ -10,6 +10,9 @@
 
 #include "compat.h"
 
+/* Each worker must log in, which a small table does not repay. */
+#define MIN_DIVIDED_ROWS 1000
+
 /* The first part has no lower bound, and the last no upper one. */
 typedef struct Part
 {
@@ -40,7 +43,8 @@ dividing_column(const GfTable *table)
 bool
 gf_database_can_divide(GfTable *table)
 {
-	return gf_remote_table(table)->divisible && dividing_column(table) != NULL;
+	return gf_remote_table(table)->divisible && table->rows >= MIN_DIVIDED_ROWS &&
+	       dividing_column(table) != NULL;
 }
 
 static char *

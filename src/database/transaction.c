@@ -9,6 +9,7 @@
 
 #include "access/parallel.h"
 #include "access/xact.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
 #include "database/stream.h"
@@ -333,17 +334,14 @@ gf_remote_export_snapshot(GfConnection *connection, const GfView *view)
 void
 gf_remote_import_snapshot(GfConnection *connection, const GfView *view, const char *name)
 {
-	StringInfoData sql;
-
 	if (!IsParallelWorker() || connection->imported)
 		return;
 	gf_remote_enter(connection, view);
 	if (!connection->fresh)
 		gf_remote_restart(connection);
-	initStringInfo(&sql);
-	appendStringInfoString(&sql, "SET TRANSACTION SNAPSHOT ");
-	gf_render_string(connection->product->dialect, &sql, name);
-	gf_exchange_control(connection, sql.data, GF_FOR_CONTROL);
+	gf_exchange_control(connection,
+	                    psprintf("SET TRANSACTION SNAPSHOT %s", quote_literal_cstr(name)),
+	                    GF_FOR_CONTROL);
 	connection->imported = true;
 	connection->fresh = false;
 }

@@ -20,7 +20,6 @@ enum
 {
 	TABLE_NAME,
 	TABLE_KIND,
-	TABLE_ROWS,
 	TABLE_IS_PLAIN,
 	COLUMN_NAME,
 	COLUMN_NOT_NULL,
@@ -38,9 +37,6 @@ enum
 /* The locale's column has changed its name between versions, hence the detour through JSON. */
 static const char columns_sql[] =
 	"SELECT c.relname::text, c.relkind::text,"
-	" (CASE c.relkind WHEN 'p' THEN (SELECT sum(greatest(p.reltuples, 0)) FROM"
-	"  pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid WHERE t.isleaf)"
-	"  ELSE c.reltuples END)::text,"
 	" (NOT c.relhasrules AND NOT c.relrowsecurity)::text,"
 	" a.attname::text, (a.attnotnull AND c.relkind <> 'f')::text,"
 	" (a.attgenerated <> '' OR a.attidentity = 'a')::text,"
@@ -65,6 +61,15 @@ static const char columns_sql[] =
 	" LEFT JOIN pg_collation l ON l.oid = a.attcollation"
 	" WHERE n.nspname = $1::text AND c.relkind IN ('r', 'p', 'v', 'm', 'f') %s"
 	" ORDER BY c.relname, a.attnum";
+
+/* Until a table has been analyzed, its size in bytes gives a guess. */
+static const char rows_sql[] =
+	"SELECT sum(CASE WHEN p.reltuples > 0 THEN p.reltuples"
+	"  ELSE greatest(pg_stat_get_live_tuples(p.oid), pg_relation_size(p.oid) / 100) END)::text"
+	" FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+	" LEFT JOIN pg_partition_tree(c.oid) t ON t.isleaf"
+	" JOIN pg_class p ON p.oid = coalesce(t.relid::oid, c.oid)"
+	" WHERE n.nspname = $1::text AND c.relname = $2::text::name";
 
 /* An index serves up to its first expression. A parent's key does not hold across its children. */
 static const char indexes_sql[] =
@@ -145,9 +150,12 @@ read_column(char **row)
 }
 
 static void
-read_indexes(GfConnection *connection, GfRemoteTable *table, List *names)
+read_details(GfConnection *connection, GfRemoteTable *table, List *names)
 {
 	ListCell *cell;
+
+	foreach (cell, gf_query_texts(connection, rows_sql, names, 1, 0))
+		table->rows = strtod(*(char **) lfirst(cell), NULL);
 
 	foreach (cell, gf_query_texts(connection, indexes_sql, names, 4, 0))
 	{
@@ -176,13 +184,12 @@ describe(GfConnection *connection, const char *schema, const char *name)
 		GfRemoteTable *table = gf_remote_table_add(&tables, schema, row[TABLE_NAME]);
 		char kind = row[TABLE_KIND][0];
 
-		table->rows = strtod(row[TABLE_ROWS], NULL);
 		table->divisible = kind != RELKIND_VIEW && kind != RELKIND_FOREIGN_TABLE;
 		table->takes_bulk = table->divisible && is_true(row[TABLE_IS_PLAIN]);
 		table->columns = lappend(table->columns, read_column(row));
 	}
 	if (name != NULL && tables != NIL)
-		read_indexes(connection, linitial(tables), names);
+		read_details(connection, linitial(tables), names);
 	return tables;
 }
 
