@@ -58,7 +58,8 @@ def test_flink_reads_every_type_and_then_writes_beside_us(db, hive, flink, wareh
         first = (1, -128, True, 0.5, -12.34, "é", "2024-03-10", "2024-03-10T12:00:00.123456")
         assert sorted(flink.rows(f"SELECT * FROM {table}"), key=lambda row: row[0]) == [
             (*first, ["a", "b"], {"x": 1}, "x/y"),
-            (2, *[None] * 10),
+            # Flink shows a NULL string key by its name, in the tables that it writes itself too.
+            (2, *[None] * 9, "__HIVE_DEFAULT_PARTITION__"),
         ], name
     flink.run(f"INSERT INTO {table} (id, kind) SELECT id + 2, kind FROM {table} WHERE kind = 'x/y'")
     assert db.column("SELECT id FROM remote.t_orc WHERE kind = 'x/y' ORDER BY id") == [1, 3]
