@@ -272,7 +272,6 @@ read_postgresql(Url *url)
 	address->key_password = gf_option(url->parameters, "sslpassword");
 	address->search_path = gf_option(url->parameters, "currentschema");
 	address->binds_channel = parameter_is(url, "channelbinding", "require");
-	address->search_path = gf_option(url->parameters, "currentschema");
 	for (size_t i = 0; i < lengthof(roles); i++)
 		if (parameter_is(url, "targetservertype", roles[i][0]))
 			address->server_role = roles[i][1];

@@ -41,7 +41,6 @@ typedef struct GfAddress
 
 	const char *search_path; /* PostgreSQL: the URL's currentSchema */
 	const char *server_role; /* PostgreSQL: libpq's target_session_attrs */
-	const char *search_path; /* PostgreSQL: the URL's currentSchema */
 	bool binds_channel;      /* PostgreSQL: SCRAM must be tied to the TLS session */
 	const char *instance;    /* SQL Server's named instance, or Oracle's SID */
 	const char *odbc_driver;
