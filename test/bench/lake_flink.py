@@ -18,17 +18,7 @@ def run() -> Iterator[Row]:
     with temporary_lake() as lake, Cluster().session() as db, Flink() as flink:
         lake.write("small", pa.table({"id": range(100), "name": [f"n{i}" for i in range(100)]}))
         lake.import_into(db)
-        flink.use_catalog(
-            lake.properties["catalog-backend-name"],
-            {
-                "type": "iceberg",
-                "catalog-impl": "org.apache.iceberg.jdbc.JdbcCatalog",
-                "uri": lake.properties["uri"],
-                "jdbc.user": lake.properties["jdbc-user"],
-                "jdbc.password": lake.properties["jdbc-password"],
-                "warehouse": lake.properties["warehouse"],
-            },
-        )
+        lake.use_in(flink)
         yield from compare(
             "Warm query on a small Iceberg table",
             lambda: sorted(db.rows(QUERY.format("remote"))),

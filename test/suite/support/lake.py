@@ -16,6 +16,7 @@ from pyiceberg.table import Table
 from pyiceberg.typedef import Record
 
 from support.common import setting, unique_name
+from support.flink import Flink
 from support.metalake import Metalake
 from support.session import Session
 
@@ -102,6 +103,19 @@ class Lake:
         write(data, str(path), **options)
         self.add_file(self.create(name, schema or data.schema), path, data.num_rows)
         return path
+
+    def use_in(self, flink: Flink) -> None:
+        """Makes the namespace the current database of a Flink session."""
+        properties = {
+            "type": "iceberg",
+            "catalog-impl": "org.apache.iceberg.jdbc.JdbcCatalog",
+            "uri": self.properties["uri"],
+            "jdbc.user": self.properties["jdbc-user"],
+            "jdbc.password": self.properties["jdbc-password"],
+            "warehouse": self.properties["warehouse"],
+        }
+        flink.use_catalog(self.properties["catalog-backend-name"], properties)
+        flink.run(f"USE {NAMESPACE}")
 
     def import_into(self, db: Session, into: str = "remote", **server_options: object) -> None:
         """Imports the namespace, first creating the server `lake` unless `db` has it."""
