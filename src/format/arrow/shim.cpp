@@ -525,7 +525,8 @@ std::shared_ptr<arrow::RecordBatchReader>
 open_orc_batches(GfArrowFile &file, const int *columns, int count)
 {
 	check(file.orc->Seek(file.orc->GetStripeInformation(file.group).first_row_id));
-	return checked(file.orc->NextStripeReader(file.batch_rows, std::vector<int>(columns, columns + count)));
+	return checked(
+		file.orc->NextStripeReader(file.batch_rows, std::vector<int>(columns, columns + count)));
 }
 
 #else
