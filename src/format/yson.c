@@ -445,6 +445,5 @@ gf_yson_measure_rows(GfYsonText input, const char *what)
 			rows.length = next - input.bytes;
 		}
 	}
-	rows.cut = depth > 0;
 	return rows;
 }

@@ -123,7 +123,6 @@ typedef struct GfYsonRows
 	int64 count;     /* of whole rows */
 	size_t length;   /* up to the end of the last of them */
 	GfYsonText last; /* that row */
-	bool cut;        /* part of another follows */
 } GfYsonRows;
 
 /* Matches brackets and no more. Rows are maps in the binary form. */

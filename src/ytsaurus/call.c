@@ -9,6 +9,10 @@
 
 /* Balancers commonly stop at 8 kB of headers. Longer parameters go in a POST's body. */
 #define MAX_HEADER_PARAMETERS 6000
+
+/* A stream that fails within this length has given no rows yet, so it can be repeated. */
+#define HELD_BACK_BYTES ((size_t) 2 * 1024 * 1024)
+
 #define MAX_REDIRECTS 3
 #define HTTP_TEMPORARY_REDIRECT 307
 
@@ -145,9 +149,9 @@ gf_yt_ended_well(GfYtCall *call)
 static bool
 await_reply(GfYtCall *call)
 {
-	if (call->streamed && gf_http_read(call->http, 0) && has_good_status(call) &&
-	    !call->http->finished)
-		return true;
+	while (call->streamed && gf_http_read(call->http, 0) && has_good_status(call))
+		if (call->http->length >= HELD_BACK_BYTES && !call->http->finished)
+			return true;
 	gf_http_wait(call->http);
 	return gf_yt_ended_well(call);
 }

@@ -66,8 +66,8 @@ extern char *gf_yt_quoted(const char *text);
 extern void gf_yt_send(GfYtCall *call);
 
 /*
- * Sends the request if that has not been done, and waits for the reply, or for a stream's first
- * bytes. Follows redirects and repeats it after transient failures. False if it failed.
+ * Sends the request if that has not been done, and waits for the reply, or for the start of a long
+ * stream. Follows redirects and repeats it after transient failures. False if it failed.
  */
 extern bool gf_yt_wait(GfYtCall *call);
 

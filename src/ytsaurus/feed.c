@@ -1,20 +1,12 @@
 /*
- * What all feeds share, and the simplest of them: lookup_rows.
+ * What all feeds share: their requests, and moving to another cluster when one fails.
  */
 #include "postgres.h"
 
 #include "ytsaurus/feed.h"
-#include "ytsaurus/row.h"
 
 /* A selective filter may go through any number of rows. */
 #define NO_ROW_LIMIT (INT64CONST(1) << 50)
-
-typedef struct LookupFeed
-{
-	GfYtFeed feed;
-	StringInfoData body;
-	bool given;
-} LookupFeed;
 
 void *
 gf_yt_feed_create(const GfYtFeed *common, size_t size)
@@ -104,41 +96,4 @@ gf_yt_feed_columns(const GfYtFeed *feed)
 	if (columns->len == 0 && feed->node->form == GF_YT_SORTED)
 		appendStringInfoString(columns, gf_yt_quoted(schema->fields[0].name));
 	return psprintf("[%s]", columns->data);
-}
-
-static GfYtCall *
-request_lookup(GfYtFeed *feed)
-{
-	GfYtCall *call = gf_yt_feed_call(feed, "lookup_rows");
-
-	gf_yt_set_text(call, "path", feed->node->path);
-	if (!feed->whole_rows)
-		gf_yt_set(call, "column_names", "%s", gf_yt_feed_columns(feed));
-	call->body = gf_yson_text_of(&((LookupFeed *) feed)->body);
-	return call;
-}
-
-static bool
-receive_lookup(GfYtFeed *feed, GfYsonText *page)
-{
-	LookupFeed *lookup = (LookupFeed *) feed;
-
-	if (lookup->given)
-		return false;
-	gf_yt_feed_wait(feed);
-	*page = (GfYsonText){feed->call->http->body, feed->call->http->length};
-	return lookup->given = true;
-}
-
-GfYtFeed *
-gf_yt_lookup_feed(const GfYtFeed *common, GfYtKeys keys)
-{
-	LookupFeed *lookup = gf_yt_feed_create(common, sizeof(LookupFeed));
-
-	lookup->feed.request = request_lookup;
-	lookup->feed.receive = receive_lookup;
-	initStringInfo(&lookup->body);
-	for (int i = 0; i < keys.count; i++)
-		gf_yt_put_key(&lookup->body, keys.keys[i].bytes, keys.keys[i].length);
-	return &lookup->feed;
 }

@@ -22,7 +22,8 @@ typedef struct SelectFeed
 	GfYtFeed feed;
 	GfQuery query;
 	GfAdditions additions;
-	int first_key; /* among the outputs */
+	const GfYtKeys *keys; /* to be spelt out, or NULL */
+	int first_key;        /* among the outputs */
 
 	int64 page_rows;
 	int64 max_page_rows;
@@ -229,8 +230,12 @@ request_page(GfYtFeed *feed)
 
 	additions.table = feed->node->path;
 	additions.limit = select->page_rows;
+	additions.conditions = list_copy(additions.conditions);
+	if (select->keys != NULL)
+		additions.conditions =
+			lappend(additions.conditions, key_among(feed->node->schema, select->keys));
 	if (select->after.len > 0)
-		additions.conditions = lappend(list_copy(additions.conditions), select->after.data);
+		additions.conditions = lappend(additions.conditions, select->after.data);
 
 	const char *text = gf_render(&gf_dialect_ytsaurus, &select->query, &additions).sql;
 
@@ -329,11 +334,9 @@ gf_yt_select_feed(const GfYtFeed *common, const GfYtKeys *keys)
 	initStringInfo(&select->after);
 	compose(select);
 	size_first_page(select);
-	if (keys != NULL)
-		select->additions.conditions = list_make1(key_among(common->node->schema, keys));
+	select->keys = keys;
 	if (common->slice != NULL && common->slice->range != NULL)
-		select->additions.conditions =
-			lappend(select->additions.conditions, pstrdup(common->slice->range));
+		select->additions.conditions = list_make1(pstrdup(common->slice->range));
 	return &select->feed;
 }
 

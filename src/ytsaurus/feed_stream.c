@@ -1,5 +1,6 @@
 /*
- * Feeds that are one request of any length: a static table, or a query that groups or sorts.
+ * Feeds that are one request of any length: a lookup, a query that groups or sorts, or the read of
+ * a static table.
  */
 #include "postgres.h"
 
@@ -16,7 +17,8 @@ typedef struct StreamFeed
 {
 	GfYtFeed feed;
 	const char *ranges; /* of a static table, as YSON; NULL for all rows */
-	bool began;
+	GfYtKeys keys;      /* of a lookup */
+	bool ended;
 	size_t consumed; /* of the reply's body */
 	StringInfoData page;
 } StreamFeed;
@@ -46,8 +48,8 @@ check_revision(const GfYtFeed *feed)
 		        errhint("Run the transaction again."));
 }
 
-/* A long row is measured again only once it has doubled. False if nothing more came. */
-static bool
+/* A long row is measured again only once it has doubled. */
+static void
 read_more(StreamFeed *stream)
 {
 	GfHttp *http = stream->feed.call->http;
@@ -55,50 +57,93 @@ read_more(StreamFeed *stream)
 	bool more = gf_http_read(http, stream->consumed);
 
 	stream->consumed = 0;
-	while (more && http->length < wanted && gf_http_read(http, 0))
-		continue;
-	return more;
+	while (more && http->length < wanted)
+		more = gf_http_read(http, 0);
+}
+
+static GfYsonText
+unread(const StreamFeed *stream)
+{
+	const GfHttp *http = stream->feed.call->http;
+
+	return (GfYsonText){http->body + stream->consumed, http->length - stream->consumed};
 }
 
 static bool
 receive_stream(GfYtFeed *feed, GfYsonText *page)
 {
 	StreamFeed *stream = (StreamFeed *) feed;
-	GfYsonText unread;
-	GfYsonRows rows;
 
-	if (!stream->began)
+	if (stream->ended)
+		return false;
+	if (stream->page.data == NULL)
 	{
 		gf_yt_feed_wait(feed);
 		if (feed->node->form == GF_YT_STATIC)
 			check_revision(feed);
+
+		MemoryContext outer = MemoryContextSwitchTo(feed->call->context);
+
 		initStringInfo(&stream->page);
-		stream->began = true;
-	}
-	do
-	{
-		unread = (GfYsonText){feed->call->http->body + stream->consumed,
-		                      feed->call->http->length - stream->consumed};
-		rows = gf_yson_measure_rows(unread, GF_YT_ROWS);
-	} while (rows.count == 0 && read_more(stream));
-
-	if (rows.count == 0)
-	{
-		if (!gf_yt_ended_well(feed->call))
-			gf_yt_raise(feed->call);
-		if (rows.cut)
-			ereport(ERROR, errcode(ERRCODE_FDW_UNABLE_TO_CREATE_REPLY),
-			        errmsg("the reply of %s ended in the middle of a row", feed->call->peer.name));
-		pfree(stream->page.data);
-		return false;
+		MemoryContextSwitchTo(outer);
 	}
 
-	/* The body moves whenever any request makes progress. */
-	resetStringInfo(&stream->page);
-	gf_yson_put_bytes(&stream->page, (GfYsonText){unread.bytes, rows.length});
-	stream->consumed += rows.length;
-	*page = gf_yson_text_of(&stream->page);
-	return true;
+	for (; !feed->call->http->finished; read_more(stream))
+	{
+		GfYsonRows rows = gf_yson_measure_rows(unread(stream), GF_YT_ROWS);
+
+		if (rows.count == 0)
+			continue;
+
+		/* The body moves whenever any request makes progress. */
+		resetStringInfo(&stream->page);
+		gf_yson_put_bytes(&stream->page, (GfYsonText){unread(stream).bytes, rows.length});
+		stream->consumed += rows.length;
+		*page = gf_yson_text_of(&stream->page);
+		return true;
+	}
+	if (!gf_yt_ended_well(feed->call))
+		gf_yt_raise(feed->call);
+	*page = unread(stream);
+	return stream->ended = true;
+}
+
+static StreamFeed *
+new_stream(const GfYtFeed *common, GfYtCall *(*request)(GfYtFeed *feed))
+{
+	StreamFeed *stream = gf_yt_feed_create(common, sizeof(StreamFeed));
+
+	stream->feed.request = request;
+	stream->feed.receive = receive_stream;
+	return stream;
+}
+
+static GfYtCall *
+request_lookup(GfYtFeed *feed)
+{
+	const GfYtKeys *keys = &((StreamFeed *) feed)->keys;
+	GfYtCall *call = gf_yt_feed_call(feed, "lookup_rows");
+	MemoryContext outer = MemoryContextSwitchTo(call->context);
+	StringInfo body = makeStringInfo();
+
+	gf_yt_set_text(call, "path", feed->node->path);
+	if (!feed->whole_rows)
+		gf_yt_set(call, "column_names", "%s", gf_yt_feed_columns(feed));
+	for (int i = 0; i < keys->count; i++)
+		gf_yt_put_key(body, keys->keys[i].bytes, keys->keys[i].length);
+	call->body = gf_yson_text_of(body);
+	call->streamed = !call->hasty; /* no other cluster could take over half a reply */
+	MemoryContextSwitchTo(outer);
+	return call;
+}
+
+GfYtFeed *
+gf_yt_lookup_feed(const GfYtFeed *common, GfYtKeys keys)
+{
+	StreamFeed *stream = new_stream(common, request_lookup);
+
+	stream->keys = keys;
+	return &stream->feed;
 }
 
 static GfYtCall *
@@ -115,10 +160,8 @@ request_query(GfYtFeed *feed)
 GfYtFeed *
 gf_yt_query_feed(const GfYtFeed *common)
 {
-	StreamFeed *stream = gf_yt_feed_create(common, sizeof(StreamFeed));
+	StreamFeed *stream = new_stream(common, request_query);
 
-	stream->feed.request = request_query;
-	stream->feed.receive = receive_stream;
 	stream->feed.aliased = true;
 	return &stream->feed;
 }
@@ -230,10 +273,8 @@ request_static(GfYtFeed *feed)
 GfYtFeed *
 gf_yt_static_feed(const GfYtFeed *common)
 {
-	StreamFeed *stream = gf_yt_feed_create(common, sizeof(StreamFeed));
+	StreamFeed *stream = new_stream(common, request_static);
 
-	stream->feed.request = request_static;
-	stream->feed.receive = receive_stream;
 	stream->ranges = choose_ranges(&stream->feed);
 	return stream->ranges == NULL || stream->ranges[0] != '\0' ? &stream->feed : NULL;
 }

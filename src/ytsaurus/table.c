@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "utils/datetime.h"
 #include "utils/timestamp.h"
 
 #include "source/metadata.h"
@@ -47,6 +48,15 @@ describe_storage(const GfYtType *remote, Oid type)
 	return sql;
 }
 
+/* The connector stores such an interval as months, and any other as microseconds. */
+static bool
+counts_months(const GfColumn *column)
+{
+	return column->declared_type == INTERVALOID && column->declared_typmod >= 0 &&
+	       (INTERVAL_RANGE(column->declared_typmod) &
+	        ~(INTERVAL_MASK(YEAR) | INTERVAL_MASK(MONTH))) == 0;
+}
+
 static void
 match_column(GfColumn *column, const GfYtTable *remote)
 {
@@ -60,10 +70,11 @@ match_column(GfColumn *column, const GfYtTable *remote)
 	const GfYtType *unknown = gf_yt_unknown_part(type);
 
 	if (unknown != NULL)
-	{
 		column->problem = psprintf("YTsaurus's type %s is not supported.", unknown->name);
+	else if (counts_months(column))
+		column->problem = "Declare a number of months as an integer.";
+	if (column->problem != NULL)
 		return;
-	}
 
 	GfYtColumn *described = palloc(sizeof(GfYtColumn));
 

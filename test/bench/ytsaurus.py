@@ -54,15 +54,19 @@ def lookups(db: Session, yt: Directory) -> Iterator[Row]:
     db.run("ANALYZE keys")
     keys = [{"id": key} for key in db.column("SELECT k FROM keys")]
 
-    def join() -> int:
-        return db.rows(f"SELECT {EVERY_COLUMN} FROM keys JOIN goods ON id = k")[0][0]
+    def join(table: str = "goods", outputs: str = EVERY_COLUMN) -> int:
+        return db.rows(f"SELECT {outputs} FROM keys JOIN {table} ON id = k")[0][0]
 
     # The planner would rather scan than make a request for each key.
     def join_one_by_one() -> int:
+        yt.control.clear_log()
         with db.connection.transaction():
-            db.run("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
-            db.run("SET LOCAL enable_nestloop = off")
-            return db.rows(f"SELECT {EVERY_COLUMN} FROM keys JOIN one_by_one ON id = k")[0][0]
+            for method in ("hashjoin", "mergejoin", "nestloop"):
+                db.run(f"SET LOCAL enable_{method} = off")
+            found = join("one_by_one", "count(digest)")
+        if yt.control.counts()["requests"] < KEYS:
+            raise AssertionError("the join did not make a request for each key")
+        return found
 
     def client() -> int:
         batches = (keys[i : i + CLIENT_BATCH] for i in range(0, KEYS, CLIENT_BATCH))
@@ -77,7 +81,7 @@ def lookups(db: Session, yt: Directory) -> Iterator[Row]:
     yt.control.latency(LATENCY_SECONDS)
     yield from compare(
         f"YTsaurus: join of {KEYS:,} keys, 1 ms away",
-        join,
+        lambda: join(outputs="count(digest)"),
         Peer("one key per request", join_one_by_one, target=100),
         runs=1,
     )

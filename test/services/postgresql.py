@@ -23,6 +23,9 @@ def distribution_bindir() -> Path:
     return max(Path("/").glob(pattern), key=lambda path: float(path.parts[-3])).parent
 
 
+SERVER_YT_TOKEN = "token-of-the-server"  # for credentials_source 'env'
+
+
 def distribution_version() -> str:
     return distribution_bindir().parent.name
 
@@ -51,7 +54,10 @@ class Cluster(Service):
         }
 
     def environment(self) -> dict[str, str]:
-        return super().environment() | {"LOCPATH": str(self._locales())}
+        return super().environment() | {
+            "LOCPATH": str(self._locales()),
+            "YT_TOKEN": SERVER_YT_TOKEN,
+        }
 
     def initialize(self) -> None:
         common = ["--pgdata=cluster", "--no-sync", "--encoding=UTF8", "--lc-messages=C"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from services.postgresql import SERVER_YT_TOKEN
 from support.ytsaurus import pairs
 
 MAPPING = "ALTER USER MAPPING FOR CURRENT_USER SERVER yt OPTIONS"
@@ -37,13 +38,14 @@ def test_a_view_uses_its_owners_mapping(db, reader):
     session.fails("SELECT * FROM t", "42704", "user mapping")
 
 
-def test_the_environment_is_lent_only_by_a_superuser(db, reader):
+def test_the_environment_is_lent_only_by_a_superuser(db, steered, reader):
+    steered.control.add_user("robot", SERVER_YT_TOKEN)
     session = db.another(reader)
     session.run("CREATE USER MAPPING FOR CURRENT_USER SERVER yt")
     session.fails("SELECT * FROM t", "28000")
     session.fails(f"{MAPPING} (credentials_source 'env')", "42501")
     db.run(f"ALTER USER MAPPING FOR {reader} SERVER yt OPTIONS (credentials_source 'env')")
-    session.fails("SELECT * FROM t", "28000", "YT_TOKEN")
+    assert session.value("SELECT count(*) FROM t") == 3
 
 
 def test_a_function_runs_as_the_mappings_user(db, steered, reader):
@@ -66,4 +68,4 @@ def test_a_public_mappings_function_runs_as_the_servers_owner(db, steered, reade
     session = db.another(reader)
     session.run("CREATE TEMP TABLE vault AS SELECT text 'planted' token")
     assert session.value("SELECT count(*) FROM t") == 3
-    session.fails("SELECT token()::int FROM public.vault", "42501")
+    session.fails("SELECT FROM public.vault", "42501")

@@ -1,5 +1,8 @@
 """A proxy that fails, stalls, redirects or lies."""
 
+import random
+
+import psycopg
 import pytest
 
 from support.common import setting
@@ -186,3 +189,38 @@ def test_tls(db):
         db.fails("SELECT * FROM t", match="tls_ca_file")
         db.run(f"ALTER SERVER yt OPTIONS (tls_ca_file '{setting('TLS_CA_FILE')}'); {INSERT}")
         assert len(db.rows("SELECT * FROM t")) == 4
+
+
+def mutated(rng, text):
+    start = rng.randrange(len(text))
+    junk = rng.choice(["", "#", "[", "]", "{", "}", "<", ">", ";", "=", '"', "\\", "1", "-1", "1u"])
+    return (
+        text[:start] + rng.choice([junk, chr(rng.randrange(8))]) + text[start + rng.randrange(9) :]
+    )
+
+
+def test_garbled_replies_give_rows_or_an_error(db, steered):
+    variant = "{type_name=variant;elements=[{type=date};{type=json}]}"
+    nested = f"{{type_name=dict;key=utf8;value={{type_name=list;item={variant}}}}}"
+    description = (
+        "{value={type=table;dynamic=%true;schema=<strict=%true>["
+        f"{{name=id;type=int64;sort_order=ascending}};{{name=v;type_v3={nested}}};"
+        "{name=w;type=any};{name=x;type_v3={type_name=decimal;precision=3;scale=1}}]}}"
+    )
+    rows = r'{id=1;v=[[k;[[0;5u];[1;"{}"]]]];w=<a=%nan>[1.5;{b=#}];x="\x80\0\0\1"};'
+    db.run("ALTER SERVER yt OPTIONS (metadata_ttl '0')")
+    declare(db, "t", "id bigint, v jsonb, w jsonb, x numeric", path=f"{steered.path}/t")
+    rng = random.Random(1)
+    outcomes = set()
+    for i in range(300):
+        steered.control.clear_faults()
+        for command, body in {"/get": description, "lookup_rows": rows}.items():
+            garbled = mutated(rng, body) if i > 0 and (command == "/get") == (i % 2 == 0) else body
+            steered.control.fault("status", path=command, status=200, body=garbled, times=None)
+        try:
+            db.run("SELECT * FROM t WHERE id = 1")
+            outcomes.add("rows")
+        except psycopg.Error as error:
+            outcomes.add(error.sqlstate)
+    assert "rows" in outcomes
+    assert not outcomes & {None, "XX000"}

@@ -108,6 +108,11 @@ def test_lookup_through_a_cache(db, yt, table, cache):
     db.run("UPDATE people SET name = 'new' WHERE id = 999")
     assert db.rows(query)[0] == (999, "new", 9)
 
+    # An update starts from the remote row, however stale the cache is.
+    yt.client.insert_rows(f"{yt.path}/people/people", [{"id": 999, "name": "theirs", "age": 50}])
+    db.run("UPDATE cached SET age = age + 1 FROM visits WHERE id = person")
+    assert db.rows(query)[0] == (999, "theirs", 51)
+
 
 def test_lookup_on_several_clusters(db, yt, table):
     for i in (1, 2):
@@ -126,6 +131,6 @@ def test_tracked_field(db, table):
     options = {"schema": schema("id", n="int64"), "trackable-field": "n"}
     table("ticks", "id bigint, n int", options)
     db.run("INSERT INTO ticks VALUES (1, 30), (2, 20)")
-    stats = db.value("SELECT to_jsonb(s) FROM gravflink.stat_tables s")
-    assert stats["rows_committed"] == 2
-    assert {"20", "30"} <= set(stats.values())
+    assert db.rows(
+        "SELECT rows_committed, last_tracked, max_tracked FROM gravflink.stat_tables"
+    ) == [(2, "20", "30")]

@@ -77,6 +77,7 @@ def test_long_value_among_short_ones(db, home):
     home.create_table("static", PAIRS, rows, dynamic=False)
     home.import_into(db)
     assert db.rows("SELECT * FROM remote.dynamic") == db.rows("SELECT * FROM remote.static") == rows
+    assert db.rows("SELECT * FROM remote.dynamic WHERE id IN (1, 2, 3)") == rows
 
 
 def test_one_timestamp_for_all_pages(db, home):

@@ -197,6 +197,7 @@ def test_values_that_the_declared_type_cannot_hold(db, home):
         ("string", "timestamp", b"2024-02-30T00:00:00", "22007"),
         ("string", "date", b"2024-05-16T01:00:00", "22007"),
         ("any", "integer", b"1", "42804"),
+        ("int64", "interval year to month", 14, "HV004"),
         ("date32", "date", -53375809, "22008"),
     ]
     for i, (kind, declared, value, sqlstate) in enumerate(cases):
