@@ -28,6 +28,7 @@
 
 #define INDEXED_BATCH_KEYS 4096
 #define UNINDEXED_BATCH_KEYS 32768 /* each batch costs the remote a pass over the table */
+#define CACHED_BATCH_KEYS 32768    /* a key that repeats within a batch is probed once */
 #define GUESSED_ROWS_PER_INDEXED_KEY 10
 #define SCAN_SHARE_BEFORE_SWITCH (1.0 / 3)
 
@@ -234,7 +235,9 @@ price_lookups(PlannerInfo *root, Candidate *candidate)
 
 	settings->prefetch = gf_option_bool(plan->table->options, "lookup_async", true);
 	settings->max_keys = (int) gf_option_int(plan->table->options, "lookup_batch_size",
-	                                         indexed ? INDEXED_BATCH_KEYS : UNINDEXED_BATCH_KEYS);
+	                                         candidate->cached ? CACHED_BATCH_KEYS
+	                                         : indexed         ? INDEXED_BATCH_KEYS
+	                                                           : UNINDEXED_BATCH_KEYS);
 	settings->first_rows =
 		indexed || root->tuple_fraction > 0 ? GF_FIRST_BATCH_ROWS : UNINDEXED_BATCH_KEYS;
 	settings->batch_cost = costs->request + (indexed ? 0 : plan->rows_read * costs->row_read);
