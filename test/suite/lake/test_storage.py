@@ -490,3 +490,23 @@ def test_conf_directory_is_a_local_path(db, lake, serve, conf, warehouse, minio)
     by_superuser = json.dumps({lake.catalog: directory})
     db.run(f"ALTER SERVER lake OPTIONS (catalog_properties '{by_superuser}')")
     assert user.value(SUM) == TOTAL
+
+
+# Writing
+
+
+def test_a_file_of_several_parts_is_written_whole(db, lake, put):
+    lake.metalake.set_properties(lake.catalog, s3_properties(setting("S3_ENDPOINT")))
+    properties = {
+        "write.data.path": put(f"{unique_name()}/{ODD_NAME}/other", b"").removesuffix("/other"),
+        "write.format.default": "avro",
+        "write.avro.compression-codec": "uncompressed",
+    }
+    lake.create("t", SCHEMA, properties)
+    lake.import_into(db, webhdfs_uri=setting("WEBHDFS_URI"))
+    rows = "SELECT i, repeat(md5(i::text), 20 * i)::bytea FROM generate_series(1, 250) i"
+    db.run(f"INSERT INTO remote.t {rows}")
+    assert db.same("SELECT * FROM remote.t", rows) == 250
+    ((path, size),) = db.rows("SELECT path, bytes FROM gravflink.files('remote.t')")
+    assert path.startswith(properties["write.data.path"])
+    assert size > 16 * 2**20
