@@ -193,9 +193,12 @@ load_catalog(void *argument, TimestampTz *expires)
 	error_context_stack = &context;
 	apply_layer(catalog, shown_properties(description), false);
 	apply_credentials(catalog, credentials, expires);
-	apply_layer(catalog, gf_overrides(server->options, request->name),
-	            superuser_arg(GetForeignServer(server->id)->owner));
-	apply_layer(catalog, own, gf_overrides_need_superuser(own));
+	apply_layer(
+		catalog,
+		gf_properties_normalize(catalog->provider, gf_overrides(server->options, request->name)),
+		superuser_arg(GetForeignServer(server->id)->owner));
+	apply_layer(catalog, gf_properties_normalize(catalog->provider, own),
+	            gf_overrides_need_superuser(own));
 	gf_properties_require(catalog->provider, catalog->engine);
 	error_context_stack = context.previous;
 	return catalog;

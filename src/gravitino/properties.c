@@ -253,3 +253,22 @@ gf_properties_to_gravitino(const char *provider, json_t *engine)
 	}
 	return properties;
 }
+
+json_t *
+gf_properties_normalize(const char *provider, json_t *properties)
+{
+	int family = require_provider(provider)->family;
+	json_t *normal = gf_json_own(gf_json_object());
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (properties, key, value)
+	{
+		const char *name = gravitino_key(family, key);
+		bool renames = after_prefix(name, GF_BYPASS_PREFIX) == NULL &&
+		               json_object_get(properties, name) == NULL;
+
+		json_object_set(normal, renames ? name : key, value);
+	}
+	return normal;
+}

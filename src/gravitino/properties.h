@@ -15,6 +15,9 @@ extern bool gf_provider_has_mapping(const char *provider);
 extern json_t *gf_properties_to_engine(const char *provider, json_t *properties);
 extern json_t *gf_properties_to_gravitino(const char *provider, json_t *engine);
 
+/* Renames the keys that are Flink's names for properties of Gravitino, and keeps the rest. */
+extern json_t *gf_properties_normalize(const char *provider, json_t *properties);
+
 /* Raises unless a catalog's whole set, already mapped, says where its tables are. */
 extern void gf_properties_require(const char *provider, json_t *engine);
 

@@ -36,7 +36,8 @@ ends_with_any(const char *key, const char *const *endings)
 bool
 gf_property_is_login(const char *key)
 {
-	return ends_with_any(key, secret_endings) || ends_with_any(key, identity_endings);
+	return strcmp(key, "username") == 0 || ends_with_any(key, secret_endings) ||
+	       ends_with_any(key, identity_endings);
 }
 
 /* From a parameter such as password= or sslpassword=, or from user:password@host. */

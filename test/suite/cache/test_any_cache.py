@@ -3,10 +3,12 @@
 import json
 import random
 
+import pyarrow as pa
 import pytest
 
 from support.cached import FULL, PARTIAL, USERS, add_options, join
 from support.common import eventually, literal
+from support.lake import Lake
 
 
 @pytest.fixture(params=[PARTIAL, FULL], ids=["partial", "full"])
@@ -173,3 +175,20 @@ def test_reset_caches_needs_select(db, users, options):
     db.another(users.reader()).run("SELECT gravflink.reset_caches()")
     assert db.rows("TABLE gravflink.stat_caches") == []
     assert users.name(1) == f"{cached}+"
+
+
+def test_a_cache_lends_no_access_to_local_files(db, metalake, warehouse, options):
+    role = db.create_role()
+    with Lake(metalake, warehouse) as lake:
+        lake.write("users", pa.table({"id": [1, 2], "name": ["a", "b"]}))
+        lake.import_into(db)
+        add_options(db, "remote.users", **options)
+        db.run(
+            "DROP USER MAPPING FOR CURRENT_USER SERVER lake;"
+            "CREATE USER MAPPING FOR PUBLIC SERVER lake OPTIONS (user 'ann');"
+            f"GRANT USAGE ON SCHEMA remote TO {role}; GRANT SELECT ON remote.users TO {role}"
+        )
+        eventually(lambda: "Cache Hits: 1" in db.plan(join([2]), "ANALYZE"))
+        assert db.rows(join([2])) == [(2, "b")]
+        db.another(role).fails(join([2]), "42501")
+        db.run("SELECT gravflink.reset_caches()")

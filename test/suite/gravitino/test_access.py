@@ -67,7 +67,8 @@ def test_credentials_that_end_are_fetched_again(db, gravitino, shop):
     assert gravitino.control.requests("/credentials")
 
 
-def test_the_mapping_supplies_what_gravitino_cannot_vend(db, gravitino, shop):
+@pytest.mark.parametrize("keys", [("jdbc-user", "jdbc-password"), ("username", "password")])
+def test_the_mapping_supplies_what_gravitino_cannot_vend(db, gravitino, shop, keys):
     body = '{"code": 1001, "type": "IllegalArgumentException", "message": "No provider"}'
     gravitino.control.fault("status", path="/credentials", status=400, body=body, times=None)
     role = reader(db)
@@ -75,7 +76,7 @@ def test_the_mapping_supplies_what_gravitino_cannot_vend(db, gravitino, shop):
     session.run("CREATE USER MAPPING FOR CURRENT_USER SERVER lake")
     assert session.fails(READ).sqlstate[:2] in ("28", "2F")
 
-    login = {"jdbc-user": shop.user, "jdbc-password": shop.password}
+    login = dict(zip(keys, (shop.user, shop.password), strict=True))
     session.run(f"ALTER USER MAPPING FOR CURRENT_USER SERVER lake {overrides(shop, login)}")
     assert session.column(READ) == [1]
 
