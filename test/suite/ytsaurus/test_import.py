@@ -73,3 +73,13 @@ def test_subdirectories_are_read_concurrently(db, steered):
     steered.import_into(db)
     assert len(tables(db)) == 8
     assert steered.control.counts()["peak_in_flight"] > 1
+
+
+def test_a_column_of_an_unknown_type_is_skipped(db, steered):
+    steered.create_table("t", PAIRS, [(1, "a")], key=["id"])
+    columns = "[{name=id;type=int64};{name=v;type_v3={type_name=list;item=tz_date}}]"
+    listing = f"{{value=[<type=table;schema={columns}>t]}}"
+    steered.control.fault("status", path="/list", status=200, body=listing)
+    steered.import_into(db)
+    assert "tz_date" in db.notices[0]
+    assert db.rows("SELECT * FROM remote.t") == [(1,)]

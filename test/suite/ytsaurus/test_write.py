@@ -270,3 +270,18 @@ def test_random_transactions_match_a_local_table(db, home, seed):
             db.same(query.replace("@", "t"), query.replace("@", "local"))
         db.run(rng.choice(["COMMIT", "COMMIT", "ROLLBACK"]))
         assert stored(home, "t") == db.rows("SELECT * FROM local ORDER BY id")
+
+
+def test_replicated_table(db, steered):
+    path = f"{steered.path}/t"
+    schema = [
+        {"name": "id", "type": "int64", "sort_order": "ascending"},
+        {"name": "v", "type": "string"},
+    ]
+    steered.client.create("replicated_table", path, attributes={"dynamic": True, "schema": schema})
+    steered.client.mount_table(path, sync=True)
+    steered.import_into(db)
+    db.fails("INSERT INTO remote.t VALUES (1, 'a')", match="replica")
+    steered.control.sync_replica(path)
+    db.run("INSERT INTO remote.t VALUES (1, 'a')")
+    assert db.rows("SELECT * FROM remote.t") == [(1, "a")]
