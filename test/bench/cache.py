@@ -47,7 +47,8 @@ def run() -> Iterator[Row]:
                 f" SELECT n * 7919 % {ROWS} + 1 AS id FROM generate_series(1, {keys}::bigint) n"
             )
         db.run("VACUUM ANALYZE")
-        db.run("SET max_parallel_workers_per_gather = 0")
+        # The local table is in memory, and at this cost a few keys use its index.
+        db.run("SET max_parallel_workers_per_gather = 0; SET random_page_cost = 0.1")
         for kind, options in CACHES.items():
             remote.import_into(db, f"{kind}_cache")
             add_options(db, f"{kind}_cache.users", **options)

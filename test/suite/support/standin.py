@@ -33,7 +33,9 @@ class PrivateStandIn:
         self.kill()
 
     def start(self) -> None:
-        self._process = subprocess.Popen(self._command, cwd=CHECKOUT / "test")
+        self._process = subprocess.Popen(
+            self._command, cwd=CHECKOUT / "test", stdout=subprocess.DEVNULL
+        )
         eventually(lambda: self._process.poll() is not None or port_answers(self.port), 60)
         assert self._process.poll() is None, f"did not start: {self._command}"
 
