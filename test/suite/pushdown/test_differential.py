@@ -10,8 +10,6 @@ import pytest
 
 from support.differential import Differential
 
-pytestmark = pytest.mark.all_versions
-
 SEED = int(os.environ.get("DIFFERENTIAL_SEED", "1"))
 QUERIES = int(os.environ.get("DIFFERENTIAL_QUERIES", "60"))
 
@@ -136,14 +134,27 @@ def create_tables(source):
                 source.remote.run(f"CREATE INDEX {table}_{name} ON {table} ({name})")
 
 
-def test_random_queries(source):
+def prepare(source):
     create_tables(source)
     source.remote.import_into(source.db)
     assert source.db.notices == []
     if source.family == "mysql":
         for table in "ab":
             source.db.run(f"ALTER FOREIGN TABLE remote.{table} OPTIONS (zero_dates 'null')")
-    differential = Differential(source.db, SEED)
+    return Differential(source.db, SEED)
+
+
+def test_values_at_the_edges(source):
+    prepare(source).check_edges()
+
+
+def test_random_changes(database):
+    prepare(database).check_changes(QUERIES * 2)
+
+
+@pytest.mark.all_versions
+def test_random_queries(source):
+    differential = prepare(source)
     queries = differential.queries
     pushed_joins = [] if source.kind == "ytsaurus" else [r"Remote.* JOIN "]
 

@@ -4,10 +4,11 @@ Any source can take part. It provides foreign tables `remote.a` and `remote.b`, 
 integer column `id` and further columns of any types, and calls `Differential(db, seed).check`.
 """
 
+import itertools
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import psycopg
@@ -125,6 +126,26 @@ class Queries:
 
     def foreign_join(self) -> str:
         return self.join(self.pick(["{remote}.a x", "{remote}.b x"]))
+
+    def edge_tests(self) -> Iterator[str]:
+        """Not random: each column against each edge value, both with an index and without."""
+        for column, table in itertools.product(self.tables["a"], "ab"):
+            for edge in EDGES.get(column.family, []):
+                for compare in ("=", "<", ">="):
+                    test = f"{column.sql} {compare} {literal(*edge)}"
+                    yield f"SELECT id FROM {{remote}}.{table} WHERE {test}"
+
+    def change(self) -> str:
+        scope = self.scope(a="a")
+        if self.chance(0.2):
+            return f"DELETE FROM {{remote}}.a WHERE {self.condition(scope)}"
+        targets = self.random.sample([c for c in scope[1:] if c.family in EDGES], self.pick([1, 2]))
+        assignments = ", ".join(
+            f"{target.sql.removeprefix('a.')} = "
+            + self.pick([self.value(target), self.operand(self.like(target, scope), scope)])
+            for target in targets
+        )
+        return f"UPDATE {{remote}}.a SET {assignments} {self.where(scope)}"
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -306,6 +327,33 @@ class Differential:
         for _ in range(count):
             self._check_query(make(), patterns)
         assert all(self.seen[pattern] >= count / 10 for pattern in patterns), self.seen
+
+    def check_edges(self) -> None:
+        for template in self.queries.edge_tests():
+            sql = VALUE.sub(r"\1", template)
+            self.db.same(*(sql.replace("{remote}", schema) for schema in ("remote", "copy")))
+
+    def check_changes(self, count: int) -> None:
+        """Each UPDATE or DELETE has the effect that it has row by row, or fails both ways."""
+        for _ in range(count):
+            sql = VALUE.sub(r"\1", self.queries.change()).replace("{remote}", "remote")
+            try:
+                plan = self.db.plan(sql)
+            except psycopg.DataError:
+                continue  # a constant that its column does not take
+            if re.search("Foreign (Update|Delete)", plan):
+                self.seen["whole"] += 1
+                whole, by_row = self._effect(sql, "on"), self._effect(sql, "off")
+                assert whole == by_row, f"{sql}\n{plan}\n{whole[0]}\n{by_row[0]}"
+        assert self.seen["whole"] >= count / 10
+
+    def _effect(self, sql: str, pushdown: str) -> tuple[object, list[TextRow]]:
+        with self.db.connection.transaction(force_rollback=True):
+            self.db.run(f"SET LOCAL gravflink.enable_pushdown = {pushdown}")
+            try:
+                return self.db.run(sql).rowcount, self._rows("TABLE remote.a", "")
+            except psycopg.DataError:
+                return "refused", []
 
     def _copy(self, table: str) -> list[Column]:
         self.db.run(f"CREATE TABLE copy.{table} AS TABLE remote.{table}; ANALYZE copy.{table}")
