@@ -78,7 +78,7 @@ compare_with_instant(GfTranslator *translator, GfOp op, Expr *local, Expr *insta
 	List *tests = list_make1(gf_translated_test(GF_OP_UNKNOWN, NIL));
 
 	if (op == GF_OP_EQ || op == GF_OP_GT || op == GF_OP_GE)
-		tests = lappend(tests, compare(translator, GF_OP_GT, InvalidOid, local,
+		tests = lappend(tests, compare(translator, GF_OP_GE, InvalidOid, local,
 		                               shift(translator, time, -MAX_CLOCK_CHANGE)));
 	if (op == GF_OP_EQ || op == GF_OP_LT || op == GF_OP_LE)
 		tests = lappend(tests, compare(translator, GF_OP_LE, InvalidOid, local,

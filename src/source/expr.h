@@ -57,7 +57,7 @@ typedef enum GfOp
 	GF_OP_MONTH,
 	GF_OP_DAY,
 
-	GF_OP_UNKNOWN, /* a condition that only PostgreSQL can test */
+	GF_OP_UNKNOWN, /* a condition that takes the session's time zone to test */
 
 	GF_OP_COUNT, /* with no argument, count(*) */
 	GF_OP_SUM,

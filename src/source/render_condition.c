@@ -252,6 +252,8 @@ write_condition(GfRenderer *renderer, const GfExpr *expr, bool negated)
 			return (gf_expr_argument(expr, 1)->op == GF_OP_VALUE ? compare_with_value
 			                                                     : compare_operands)(
 				renderer, expr, negated ? comparisons[expr->op].opposite : expr->op);
+		case GF_OP_UNKNOWN:
+			return gf_refuse(renderer, "it depends on the session's time zone");
 		case GF_OP_IN:
 			return gf_write_in(renderer, expr, negated);
 		case GF_OP_LIKE:

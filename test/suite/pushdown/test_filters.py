@@ -1,5 +1,7 @@
 """Which conditions go to the remote, and that they keep PostgreSQL's meaning there."""
 
+import re
+
 import pytest
 
 WORDS = [(1, "a"), (2, "A"), (3, "a "), (4, None), (5, "😀"), (6, "b%")]
@@ -167,6 +169,24 @@ def test_time_zones_shift_nothing(source):
     ]:
         assert source.pushes(f"SELECT id FROM remote.t WHERE {condition}") == rows, condition
     assert source.same("SELECT id FROM remote.t WHERE extract(hour FROM instant) = 21") == 1
+
+
+def test_a_local_time_near_an_instant(database):
+    kind = "timestamp" if database.kind == "postgres" else "datetime"
+    times = ["2024-11-03 00:30", "2024-11-03 01:15", "2024-11-03 01:45", "2024-11-10 00:00"]
+    database.create("t", {"id": "int", "at": kind}, list(enumerate(times)))
+    database.load()
+    database.db.run("SET timezone = 'America/New_York'")  # where that hour from 01:00 came twice
+    sql = "SELECT id FROM remote.t WHERE at <= timestamptz '2024-11-03 01:30-04'"
+    assert database.keeps(sql) == 1
+    assert re.search("Remote SQL: .* WHERE .at. <= ", database.db.plan(sql))
+
+
+def test_the_least_instant_as_a_parameter(postgres_source):
+    postgres_source.create("t", {"id": "int", "d": "date"}, [(1, "-infinity")])
+    postgres_source.load()
+    sql = "SELECT id FROM remote.t WHERE d >= (SELECT timestamptz '-infinity')"
+    assert postgres_source.keeps(sql) == 1
 
 
 def test_a_remote_collation_is_trusted_only_if_it_is_ours(postgres_source):

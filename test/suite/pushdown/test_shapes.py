@@ -1,5 +1,6 @@
 """Limits, order, grouping and joins: when the remote does them, and when it must not."""
 
+import re
 from decimal import Decimal
 
 import pytest
@@ -143,11 +144,25 @@ def test_a_condition_without_columns_is_not_lost(one_shop):
 
 def test_a_join_condition_sees_no_hidden_row(one_shop):
     db = one_shop.db
+    for table in ("users", "orders"):
+        db.run(
+            f"CREATE TABLE {table} (LIKE remote.{table}) PARTITION BY RANGE (id);"
+            f"ALTER TABLE {table} ATTACH PARTITION remote.{table} FOR VALUES FROM (0) TO (1000);"
+            f"GRANT SELECT ON {table} TO PUBLIC"
+        )
     db.run(
-        "CREATE VIEW visible WITH (security_barrier) AS SELECT * FROM remote.users WHERE id <> 5"
+        "ALTER TABLE users ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON users USING (id <> 5);"
+        "CREATE USER MAPPING FOR PUBLIC SERVER lake OPTIONS (user 'anonymous');"
+        "SET enable_partitionwise_join = on; SET gravflink.enable_lookup_join = off;"
+        f"SET ROLE {db.create_role()}"
     )
-    sql = "SELECT count(*) FROM visible v JOIN remote.orders ON user_id = v.id AND 1 / (v.id - 5) = 0"
-    assert db.value(sql) == db.value(sql.replace("remote.", "copied."))
+    sql = "SELECT count(*) FROM users u JOIN orders o ON o.id = u.id"
+    assert " JOIN " in db.plan(sql)
+    assert db.value(sql) == 99
+
+    sql += " AND o.id / (u.id - 5) < 1000"
+    assert not re.search("Remote SQL: .* / ", db.plan(sql))
+    assert db.value(sql) == 99
 
 
 def test_locked_rows_are_rechecked_against_a_subquery(one_shop):

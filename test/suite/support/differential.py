@@ -63,6 +63,8 @@ EDGES = {
     ],
 }
 
+ORDERED = EDGES.keys() - {"bool", "bytea"}  # those with min() and max()
+
 PATTERNS = ["a%", "A%", "%a%", "%a", "_", "a_", "a", "", "%", "%\\%%", "%\\\\%", "a%b", "%!%", "á%"]
 COMPARISONS = ["=", "=", "<>", "<", "<=", ">", ">="]
 COLLATIONS = ["", "", ' COLLATE "C"', ' COLLATE "C"', ' COLLATE "und-x-icu"']
@@ -177,6 +179,7 @@ class Queries:
                 *(f"({x}::int8 {sign} {y})" for sign in "+-"),
                 f"abs({x})",
                 f"(- {x})",
+                f"{x}::int8",
             ],
             "numeric": [
                 f"({x} + {y})",
@@ -247,6 +250,10 @@ class Queries:
     def key(self, scope: Sequence[Column]) -> str:
         """Something whose equal values print alike, as 1.0 and 1.00 do not."""
         column = self.pick([column for column in scope if column.family in EDGES])
+        if self.chance(0.1):
+            return VALUE.sub(r"\1", f"({self.test(scope)})")
+        if column.family == "moment" and self.chance(0.3):
+            return f"extract({self.pick(['year', 'month'])} FROM {column.sql})"
         plain = column.family in ("numeric", "bpchar")
         key = self.collated(column, column.sql if plain else self.operand(column, scope))
         return VALUE.sub(r"\1", key)
@@ -266,7 +273,7 @@ class Queries:
             choices += [f"count(DISTINCT {x})"]
         if column.family in ("integer", "numeric"):
             choices += [f"{name}({self.operand(column, scope)})" for name in ("sum", "avg")] * 2
-        if column.family in EDGES.keys() - {"bool", "bytea"}:
+        if column.family in ORDERED:
             choices += [f"{name}({self.collated(column, x)})" for name in ("min", "max")] * 2
         return self.pick(choices)
 
@@ -280,6 +287,12 @@ class Queries:
         aggregates = [self.aggregate(scope) for _ in range(self.pick([1, 1, 2]))]
         positions = ", ".join(str(n + 1) for n in range(len(keys))) or "()"
         having = f"HAVING count(*) > {self.pick([1, 3])}" if self.chance(0.25) else ""
+        if self.chance(0.15):
+            column = self.pick([column for column in scope if column.family in ORDERED])
+            extreme = f"{self.pick(['min', 'max'])}({column.sql})"
+            having = f"HAVING {extreme} {self.pick(COMPARISONS)} {self.value(column)}"
+        if self.chance(0.3):
+            ending = ending.replace("BY", f"BY {self.sort_key(str(len(keys) + 1))},")
         grouping = f"GROUP BY {positions}" if keys else ""
         return f"SELECT {', '.join(keys + aggregates)} {source} {grouping} {having} {ending}"
 
@@ -290,10 +303,17 @@ class Queries:
         partner = self.pick(partners)
         return f"{partner.sql} = {(column if partner.family == column.family else keys[0]).sql}"
 
+    def nested_condition(self, outer: Sequence[Column]) -> str:
+        match = self.equality(outer, self.scope(w="b"))
+        exists = f"EXISTS (SELECT FROM {{remote}}.b w WHERE {match} AND w.id % 3 > 0)"
+        return self.pick([exists, f"NOT {exists}", self.condition(outer, 1)])
+
     def join(self, first: str) -> str:
         table = self.pick(["a", "b"])
         outer, inner = self.scope(x=first[-3]), self.scope(y=table)
         second = f"{{remote}}.{table} y"
+        if self.chance(0.2):
+            second = f"(SELECT * FROM {second} WHERE {self.nested_condition(inner)}) y"
         tests = [self.equality(outer, inner) for _ in range(self.pick([1, 1, 2]))]
         tests += [self.condition(outer + inner, 1)] if self.chance(0.35) else []
         on = " AND ".join(tests)
