@@ -9,10 +9,13 @@
 #include "varatt.h"
 #define gf_expr_nulling_rels(node)                                                                 \
 	(IsA(node, Var) ? ((Var *) (node))->varnullingrels : ((PlaceHolderVar *) (node))->phnullingrels)
+#define gf_schema_aclcheck(schema, role, mode)                                                     \
+	object_aclcheck(NamespaceRelationId, schema, role, mode)
 #define gf_scan_user(plan, rte) ((void) (rte), (plan)->checkAsUser)
 #define gf_result_user(result, estate) ExecGetResultRelCheckAsUser(result, estate)
 #else
 #define gf_expr_nulling_rels(node) NULL
+#define gf_schema_aclcheck(schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #define gf_scan_user(plan, rte) ((rte)->checkAsUser)
 #define gf_result_user(result, estate)                                                             \
 	exec_rt_fetch((result)->ri_RootResultRelInfo != NULL                                           \

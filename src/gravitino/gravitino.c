@@ -92,6 +92,7 @@ const GfWrapper gf_gravitino_wrapper = {
 	.options = options,
 	.validate = validate,
 	.open_table = open_table,
+	.list_schemas = gf_gravitino_list_schemas,
 	.list_tables = gf_gravitino_list_tables,
 	.describe_tables = gf_gravitino_describe_tables,
 };

@@ -28,6 +28,25 @@ named_schema(const GfImport *import)
 }
 
 List *
+gf_gravitino_list_schemas(GfServer *server, const char *catalog)
+{
+	List *schemas = NIL;
+	ListCell *cell;
+
+	foreach (cell,
+	         gf_rest_names(gf_rest_run(gf_rest_list(server, (GfObjectName){catalog}, "schemas"))))
+	{
+		GfImportSchema *schema = palloc(sizeof(GfImportSchema));
+
+		schema->name = lfirst(cell);
+		schema->options =
+			gf_option_add(gf_option_add(NIL, "catalog", catalog), "schema", schema->name);
+		schemas = lappend(schemas, schema);
+	}
+	return schemas;
+}
+
+List *
 gf_gravitino_list_tables(GfImport *import)
 {
 	GfObjectName name = named_schema(import);

@@ -27,6 +27,7 @@ const GfOptionDef gf_common_options[] = {
 	{"batch_size", GF_ON_TABLE_OR_SERVER, GF_OPTION_COUNT},
 	{"updatable", GF_ON_TABLE_OR_SERVER, GF_OPTION_BOOL},
 	{"primary_key", GF_ON_TABLE, GF_OPTION_TEXT, .check = check_names},
+	{"imported", GF_ON_TABLE, GF_OPTION_TEXT},
 	{"trackable_field", GF_ON_TABLE, GF_OPTION_TEXT},
 	{"lookup_batch_size", GF_ON_TABLE_OR_SERVER, GF_OPTION_COUNT},
 	{"lookup_async", GF_ON_TABLE_OR_SERVER, GF_OPTION_BOOL},

@@ -34,6 +34,13 @@ typedef struct GfImport
 	void *remote; /* the wrapper's own */
 } GfImport;
 
+/* A schema of a catalog, or a directory of a tree. */
+typedef struct GfImportSchema
+{
+	const char *name; /* a directory's is its path below the root, which itself has none */
+	List *options;    /* those of an import of it */
+} GfImportSchema;
+
 struct GfWrapper
 {
 	const char *name; /* its validator in the install script is <name>_validator */
@@ -44,6 +51,9 @@ struct GfWrapper
 
 	/* Sets the source and the remote's description, in the table's memory context. */
 	void (*open_table)(GfTable *table);
+
+	/* A List of GfImportSchema. */
+	List *(*list_schemas)(GfServer *server, const char *catalog);
 
 	/* A List of GfImportTable with their names set. */
 	List *(*list_tables)(GfImport *import);

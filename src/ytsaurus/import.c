@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type_d.h"
+#include "miscadmin.h"
 
 #include "ytsaurus/cypress.h"
 #include "ytsaurus/import.h"
@@ -20,6 +21,7 @@ typedef struct Candidate
 	GfYtNode *node;
 	GfYtLayout *layout;
 	GfYtCall *call;
+	bool is_link;
 } Candidate;
 
 static const char *
@@ -41,6 +43,7 @@ new_candidate(GfImportTable *table, GfYtNode *node)
 
 	candidate->table = table;
 	candidate->node = node;
+	candidate->is_link = node->form == GF_YT_LINK;
 	table->remote = candidate;
 	return candidate;
 }
@@ -129,8 +132,9 @@ as_partitioned(GfYtNode *directory, List *children)
 	return table;
 }
 
-List *
-gf_yt_list_tables(GfImport *import)
+/* A candidate for each thing in the directory. */
+static List *
+list_candidates(const GfImport *import)
 {
 	GfYtCluster *cluster = gf_yt_cluster(import->server);
 	GfYtNode *directory = gf_yt_take_node(gf_yt_ask_node(cluster, directory_of(import)));
@@ -147,11 +151,10 @@ gf_yt_list_tables(GfImport *import)
 	List *children = gf_yt_take_children(gf_yt_ask_children(cluster, directory->path, true));
 	GfImportTable *whole = as_partitioned(directory, children);
 	List *candidates = NIL;
-	List *tables = NIL;
 	ListCell *cell;
 
 	if (whole != NULL)
-		return list_make1(whole);
+		return list_make1(whole->remote);
 	foreach (cell, children)
 	{
 		GfYtNode *child = lfirst(cell);
@@ -159,7 +162,45 @@ gf_yt_list_tables(GfImport *import)
 		candidates = lappend(candidates, new_candidate(new_table(child->name), child));
 	}
 	find_layouts(cluster, candidates);
-	foreach (cell, candidates)
+	return candidates;
+}
+
+/* Links to directories are not followed, since they can make a loop. */
+static List *
+add_directories(List *schemas, GfServer *server, const char *path, const char *name)
+{
+	GfImportSchema *schema = palloc(sizeof(GfImportSchema));
+	ListCell *cell;
+
+	check_stack_depth();
+	*schema = (GfImportSchema){name, gf_option_add(NIL, "path", path)};
+	schemas = lappend(schemas, schema);
+	foreach (cell, list_candidates(&(GfImport){server, path, schema->options}))
+	{
+		const Candidate *candidate = lfirst(cell);
+
+		if (!candidate->is_link && candidate->node->form == GF_YT_DIRECTORY &&
+		    !candidate->layout->exists && candidate->table->problem == NULL)
+			schemas = add_directories(
+				schemas, server, candidate->node->path,
+				psprintf("%s%s%s", name, name[0] ? "/" : "", candidate->table->name));
+	}
+	return schemas;
+}
+
+List *
+gf_yt_list_schemas(GfServer *server, const char *root)
+{
+	return add_directories(NIL, server, root, "");
+}
+
+List *
+gf_yt_list_tables(GfImport *import)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach (cell, list_candidates(import))
 	{
 		const Candidate *candidate = lfirst(cell);
 

@@ -1,0 +1,29 @@
+/*
+ * From a remote table's description to a foreign table.
+ */
+#ifndef GF_FDW_IMPORT_TABLE_H
+#define GF_FDW_IMPORT_TABLE_H
+
+#include "lib/stringinfo.h"
+
+#include "source/wrapper.h"
+
+/* A long name is cut as the parser would cut it, so that it can be typed, unless a sibling's is
+ * too. */
+extern char *gf_import_local_name(const char *remote, List *siblings);
+
+extern List *gf_import_table_names(List *tables);
+
+/* If not, it warns with the cause. */
+extern bool gf_import_is_possible(const GfImportTable *table);
+
+extern char *gf_import_column_name(const GfImportTable *table, const GfImportColumn *column);
+
+/* Appends the SQL that defines a column. */
+extern void gf_import_append_column(StringInfo sql, const GfImportTable *table,
+                                    const GfImportColumn *column);
+
+extern void gf_import_create_table(const GfServer *server, const GfImportTable *table,
+                                   const char *schema, const char *name);
+
+#endif

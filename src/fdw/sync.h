@@ -1,0 +1,41 @@
+/*
+ * gravflink.import_catalog: works out all that must change, and only then changes it.
+ *
+ * Each table that it makes has the option "imported": a JSON array of the remote catalog, schema
+ * and name, and a hash of the remote's description. So it knows its own tables under any local
+ * name, and leaves what users did to them alone until the remote changes.
+ */
+#ifndef GF_FDW_SYNC_H
+#define GF_FDW_SYNC_H
+
+#include "source/wrapper.h"
+
+typedef struct GfSyncChange
+{
+	const char *summary;
+	List *statements; /* each is left out, with a warning, if local objects stand in its way */
+	const char *last; /* a statement that runs only if none was left out; or NULL */
+
+	/* Or else a table to create, ahead of the statements. */
+	const GfImportTable *table;
+	const char *schema;
+	const char *name;
+} GfSyncChange;
+
+typedef struct GfSync
+{
+	GfServer *server;
+	const char *catalog;
+	const char *prefix;
+	List *schemas;  /* the remote names to follow; NIL for all */
+	List *grantees; /* role names */
+} GfSync;
+
+/* sync_plan.c: a List of GfSyncChange. It raises on a collision of names. */
+extern List *gf_sync_plan(const GfSync *sync);
+
+/* sync_columns.c: the statements that bring a foreign table in line with the remote one. */
+extern List *gf_sync_columns(const GfServer *server, Oid relid, const char *qualified_name,
+                             const GfImportTable *table);
+
+#endif
