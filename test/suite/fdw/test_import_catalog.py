@@ -68,7 +68,8 @@ def test_a_second_run_with_nothing_changed_runs_no_ddl(db, postgres, follow):
     postgres.run("CREATE TABLE a (id int NOT NULL)")
     follow(", grant_to => 'public'")
     db.run("""
-        CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'DDL'; END$$;
+        CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql
+            AS $$BEGIN RAISE 'DDL'; END$$;
         CREATE EVENT TRIGGER no_ddl ON ddl_command_start EXECUTE FUNCTION refuse()""")
     assert "has not changed" in follow(", grant_to => 'public'")
 
