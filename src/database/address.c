@@ -339,6 +339,16 @@ read_oracle(Url *url)
 	read_hosts(url, url->rest);
 }
 
+/* It becomes part of a connect descriptor, which has no way to quote it. */
+static void
+check_oracle_service(const Url *url)
+{
+	const char *name = url->address->instance ? url->address->instance : url->address->database;
+
+	if (name == NULL || name[strspn(name, HOST_CHARACTERS "$#")] != '\0')
+		refuse(url, "It must end in the plain name of a service or a SID.", NULL);
+}
+
 /* The value at "text", which may be in braces, and in *next what follows it. */
 static char *
 read_braced(const Url *url, char *text, char **next)
@@ -456,6 +466,8 @@ gf_address_of(const GfServer *server, const GfCatalog *catalog)
 	if (address->tls >= GF_TLS_VERIFY_CA && address->ca_file == NULL)
 		address->ca_file = curl_version_info(CURLVERSION_NOW)->cainfo;
 	address->database = property(catalog, "jdbc-database", address->database);
+	if (address->is_oracle)
+		check_oracle_service(&url);
 	address->user = property(catalog, "jdbc-user", gf_option(url.parameters, "user"));
 	address->password = property(catalog, "jdbc-password", gf_option(url.parameters, "password"));
 	gf_keep_secret(address->password);

@@ -152,6 +152,7 @@ send_one_by_one(GfBatch *batch, GfOwed owed)
 		for (int i = 0; i < width; i++)
 			request.statement.parameters =
 				lappend(request.statement.parameters, list_nth(batch->values, row * width + i));
+		request.statement.parameters = gf_dml_arrange(batch->dml, request.statement.parameters);
 		gf_remote_write(batch->connection, &request, owed);
 	}
 }

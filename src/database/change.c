@@ -9,6 +9,7 @@
 #include "database/source.h"
 #include "database/stream.h"
 #include "source/option.h"
+#include "source/value.h"
 
 #define MAX_CONFLICTS 100
 
@@ -40,6 +41,19 @@ gf_database_begin_write(const GfTable *table, const GfView *view, List *columns)
 	(void) gf_query_row(connection, &request, (GfOwed){.purpose = GF_FOR_READING, .table = table},
 	                    columns, (GfRow){0});
 	return connection;
+}
+
+void
+gf_database_check_value(const GfColumn *column, Datum value)
+{
+	const GfProduct *product = gf_remote_table(column->table)->product;
+	const char *problem = product->check_value != NULL ? product->check_value(column, value) : NULL;
+
+	if (problem != NULL)
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+		        errmsg("%s cannot store a value for column \"%s\" as it is", product->name,
+		               column->local_name),
+		        errdetail("%s", problem));
 }
 
 static GfStep
@@ -79,7 +93,15 @@ gf_database_change(const GfQuery *query, GfView view)
 	ListCell *cell;
 
 	foreach (cell, query->assigned)
-		columns = lappend(columns, ((GfExpr *) lfirst(cell))->column);
+	{
+		GfColumn *column = ((GfExpr *) lfirst(cell))->column;
+		const GfExpr *value = list_nth(query->outputs, foreach_current_index(cell));
+
+		if (value->op == GF_OP_VALUE && !value->isnull &&
+		    (value->type == column->type || gf_type_is_text(column->type)))
+			gf_database_check_value(column, value->value);
+		columns = lappend(columns, column);
+	}
 	connection = gf_database_begin_write(table, &view, columns);
 	repeatable = !IsolationUsesXactSnapshot() && !connection->participant.wrote &&
 	             !connection->locked && !connection->observed;

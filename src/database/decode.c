@@ -29,8 +29,8 @@ gf_decode_bytes(GfDecoder *decoder, GfCell cell, bool *isnull)
 	return gf_bytea_from_bytes(cell.data, cell.length);
 }
 
-static Datum
-decode_text_form(GfDecoder *decoder, GfCell cell, bool *isnull)
+Datum
+gf_decode_text_form(GfDecoder *decoder, GfCell cell, bool *isnull)
 {
 	return InputFunctionCall(
 		&decoder->function, TextDatumGetCString(gf_text_from_utf8(cell.data, cell.length)),
@@ -44,7 +44,7 @@ gf_decode_by_input(GfDecoder *decoder)
 
 	getTypeInputInfo(decoder->type, &function, &decoder->function_argument);
 	fmgr_info(function, &decoder->function);
-	decoder->decode = decode_text_form;
+	decoder->decode = gf_decode_text_form;
 }
 
 char *

@@ -121,14 +121,13 @@ merge(const GfDml *dml)
 
 	add_table(&sql);
 	add(&sql, sql.product->merge_hint);
-	add_list(&sql, " t USING (SELECT ", dml->columns, "? AS #", sql.product->merge_from);
-	add(&sql, ") n ON (");
-	add_each(&sql, dml->table->key, "t.# = n.#", " AND ");
+	appendStringInfo(&sql.text, " t USING %s ON (", sql.product->one_row);
+	add_each(&sql, dml->table->key, "t.# = ?", " AND ");
 	add(&sql, ")");
 	if (others != NIL)
-		add_list(&sql, " WHEN MATCHED THEN UPDATE SET ", others, "# = n.#", "");
+		add_list(&sql, " WHEN MATCHED THEN UPDATE SET ", others, "# = ?", "");
 	add_list(&sql, " WHEN NOT MATCHED THEN INSERT (", dml->columns, "#", ")");
-	add_list(&sql, " VALUES (", dml->columns, "n.#", ")");
+	add_list(&sql, " VALUES (", dml->columns, "?", ")");
 	add(&sql, sql.product->merge_terminator);
 	return sql.text.data;
 }
@@ -256,4 +255,19 @@ gf_dml_select(const GfTable *table, List *columns, bool by_key)
 	else
 		add(&sql, " WHERE 1 = 0");
 	return sql.text.data;
+}
+
+List *
+gf_dml_arrange(const GfDml *dml, List *values)
+{
+	List *arranged = NIL;
+	ListCell *wanted;
+
+	if (!dml->upsert || gf_remote_table(dml->table)->product->upsert_form != GF_UPSERT_MERGE)
+		return values;
+	foreach (wanted, list_concat_unique_ptr(list_copy(dml->table->key), dml->columns))
+		for (int i = 0; i < list_length(dml->columns); i++)
+			if (list_nth(dml->columns, i) == lfirst(wanted))
+				arranged = lappend(arranged, list_nth(values, i));
+	return list_concat(arranged, values);
 }

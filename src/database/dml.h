@@ -22,6 +22,9 @@ extern char *gf_dml_update(const GfDml *dml);
 extern char *gf_dml_delete(const GfTable *table);
 extern char *gf_dml_truncate(const GfTable *table);
 
+/* The parameters of an INSERT of one row with these values: a MERGE takes each of them twice. */
+extern List *gf_dml_arrange(const GfDml *dml, List *values);
+
 /* Reads columns of the row with a given key, or of no row at all. */
 extern char *gf_dml_select(const GfTable *table, List *columns, bool by_key);
 

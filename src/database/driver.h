@@ -91,6 +91,7 @@ typedef struct GfLink
 	MemoryContext context;
 	pgsocket socket;
 	int events;
+	TimestampTz login_deadline;
 
 	/* Known once connected. */
 	int version; /* as the driver counts */
@@ -114,8 +115,7 @@ struct GfDriver
 	size_t link_size;
 
 	/* Called until it gives DONE or LOST. */
-	GfStep (*connect)(GfLink *link, const GfAddress *address, const GfHost *host,
-	                  const GfPeer *peer);
+	GfStep (*connect)(GfLink *link, const GfAddress *address, const GfHost *host);
 	void (*close)(GfLink *link);
 
 	/* Queues a copy of the request. It may raise on a parameter, and has then queued nothing. */
@@ -127,9 +127,15 @@ struct GfDriver
 	/* Advances the oldest unfinished request. */
 	GfStep (*step)(GfLink *link);
 
+	/* Optional, in place of cancel_sql: stops the oldest request, without waiting. */
+	void (*cancel)(GfLink *link);
+
 	/* False if the wire type is not what the output's description promised. */
 	bool (*choose_decoder)(GfDecoder *decoder);
 };
+
+/* MySQL allows 16,382 for all sessions together, and 151 sessions. */
+#define GF_MAX_PREPARED 100
 
 /* A statement that a link keeps prepared. */
 typedef struct GfPrepared
@@ -161,6 +167,9 @@ extern void gf_cell_refuse(const GfDecoder *decoder) __attribute__((noreturn));
 /* Decoders for any driver, of: text in UTF-8; bytes; any type's text form in UTF-8. */
 extern Datum gf_decode_text(GfDecoder *decoder, GfCell cell, bool *isnull);
 extern Datum gf_decode_bytes(GfDecoder *decoder, GfCell cell, bool *isnull);
+extern Datum gf_decode_text_form(GfDecoder *decoder, GfCell cell, bool *isnull);
+
+/* Chooses gf_decode_text_form(), and looks up the function that it needs. */
 extern void gf_decode_by_input(GfDecoder *decoder);
 
 #endif

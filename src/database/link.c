@@ -4,12 +4,11 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #include "database/link.h"
-
-/* MySQL allows 16,382 for all sessions together, and 151 sessions. */
-#define MAX_PREPARED 100
 
 static void
 release_link(void *argument)
@@ -41,7 +40,7 @@ gf_link_run(GfLink *link, const char *sql, TimestampTz deadline)
 
 GfLink *
 gf_link_open(const GfDriver *driver, const GfAddress *address, const GfHost *host,
-             const GfPeer *peer, TimestampTz deadline, GfFault *fault)
+             TimestampTz deadline, GfFault *fault)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "gravflink link", ALLOCSET_DEFAULT_SIZES);
@@ -51,9 +50,10 @@ gf_link_open(const GfDriver *driver, const GfAddress *address, const GfHost *hos
 
 	link->driver = driver;
 	link->context = context;
+	link->login_deadline = deadline;
 	gf_on_reset(context, release_link, link);
 	do
-		step = driver->connect(link, address, host, peer);
+		step = driver->connect(link, address, host);
 	while (step == GF_STEP_BLOCKED && gf_link_wait(link, deadline));
 	for (int i = 0; step == GF_STEP_DONE && i < list_length(link->setup); i++)
 		step = gf_link_run(link, list_nth(link->setup, i), deadline);
@@ -63,6 +63,9 @@ gf_link_open(const GfDriver *driver, const GfAddress *address, const GfHost *hos
 		return link;
 	*fault = link->fault;
 	gf_link_close(link);
+	CHECK_FOR_INTERRUPTS();
+	if (GetCurrentTimestamp() >= deadline)
+		fault->sqlstate = 0;
 	return NULL;
 }
 
@@ -75,7 +78,7 @@ gf_link_close(GfLink *link)
 bool
 gf_link_is_full(const GfLink *link)
 {
-	return list_length(link->prepared) >= MAX_PREPARED;
+	return list_length(link->prepared) >= GF_MAX_PREPARED;
 }
 
 GfPrepared *

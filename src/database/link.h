@@ -11,7 +11,7 @@
  * the deadline passed. The link goes with the current memory context unless it is given another.
  */
 extern GfLink *gf_link_open(const GfDriver *driver, const GfAddress *address, const GfHost *host,
-                            const GfPeer *peer, TimestampTz deadline, GfFault *fault);
+                            TimestampTz deadline, GfFault *fault);
 extern void gf_link_close(GfLink *link);
 
 /* Runs a statement on an idle link: DONE, FAILED, LOST, or BLOCKED at the deadline. */

@@ -3,7 +3,7 @@
  */
 #include "postgres.h"
 
-#include "utils/builtins.h"
+#include "fmgr.h"
 #include "utils/timestamp.h"
 
 #include "database/dialects.h"
@@ -143,6 +143,7 @@ read_column(char **row)
 		}
 	set_typmod(column, number(row[COLUMN_SIZE]), row[DECIMAL_DIGITS]);
 	apply_type_name(odbc, row[TYPE_NAME]);
+	column->needs_check = odbc->time_unit != 0;
 	return column;
 }
 
@@ -177,7 +178,7 @@ static const char *
 check_oracle_value(const GfColumn *column, Datum value)
 {
 	if ((gf_type_is_text(column->type) || column->type == BYTEAOID) &&
-	    VARSIZE_ANY_EXHDR(DatumGetPointer(value)) == 0)
+	    VARSIZE_ANY_EXHDR(DatumGetByteaPP(value)) == 0)
 		return "It would store an empty string as NULL.";
 	return gf_check_standard_value(column, value);
 }
@@ -203,7 +204,7 @@ const GfProduct gf_product_oracle = {
 	.rollback_to = "ROLLBACK TO SAVEPOINT",
 	.batch_form = GF_BATCH_ONE_ROW,
 	.upsert_form = GF_UPSERT_MERGE,
-	.merge_from = " FROM dual",
+	.one_row = "dual",
 };
 
 const GfProduct gf_product_sqlserver = {
@@ -219,5 +220,6 @@ const GfProduct gf_product_sqlserver = {
 	.upsert_form = GF_UPSERT_MERGE,
 	.no_values = "DEFAULT VALUES",
 	.merge_hint = " WITH (HOLDLOCK)",
+	.one_row = "(VALUES (1)) n (one)",
 	.merge_terminator = ";",
 };

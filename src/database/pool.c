@@ -115,7 +115,7 @@ driver_of(const GfProduct *product)
 	if (product->driver != NULL)
 		return product->driver;
 	odbc_driver = (const GfDriver *(*)(void) )(pg_funcptr_t) load_external_function(
-		"$libdir/gravflink_odbc", "gf_odbc_driver", true, NULL);
+		"gravflink_odbc", "gf_odbc_driver", true, NULL);
 	return odbc_driver();
 }
 
@@ -143,7 +143,7 @@ log_in(GfConnection *connection, const GfCatalog *catalog)
 
 		connection->host = lfirst(cell);
 		connection->link =
-			gf_link_open(driver, connection->address, connection->host, &connection->peer,
+			gf_link_open(driver, connection->address, connection->host,
 			             gf_deadline(connection->peer.connect_timeout), &connection->fault);
 		connection->login_ms = TimestampDifferenceMilliseconds(start, GetCurrentTimestamp());
 		if (connection->link != NULL)
@@ -231,10 +231,12 @@ gf_connection_cancel(GfConnection *connection, TimestampTz deadline)
 	GfLink *second;
 	GfFault fault;
 
-	if (link->cancel_sql == NULL)
+	if (link->driver->cancel != NULL)
+	{
+		link->driver->cancel(link);
 		return;
-	second = gf_link_open(link->driver, connection->address, connection->host, &connection->peer,
-	                      deadline, &fault);
+	}
+	second = gf_link_open(link->driver, connection->address, connection->host, deadline, &fault);
 	if (second == NULL)
 		return;
 	(void) gf_link_run(second, link->cancel_sql, deadline);

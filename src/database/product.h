@@ -19,6 +19,7 @@ typedef struct GfRemoteColumn
 	Oid import_type;       /* if it is best declared as another type */
 	const char *problem;   /* why it has no type */
 	const char *cast;      /* the remote type that a written value must be cast to */
+	bool needs_check;      /* the remote alters some values that only check_value() refuses */
 	bool generated;        /* it is computed, and takes no value */
 	bool auto_incremented; /* its default is the link's generated_key */
 } GfRemoteColumn;
@@ -98,7 +99,7 @@ struct GfProduct
 	GfUpsertForm upsert_form;
 	const char *no_values;  /* ends an INSERT of defaults alone; NULL if there is none */
 	const char *merge_hint; /* follows the target of a MERGE */
-	const char *merge_from; /* ends a SELECT of parameters */
+	const char *one_row;    /* a table of one row, for MERGE to use */
 	const char *merge_terminator;
 };
 

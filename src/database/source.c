@@ -31,13 +31,27 @@ lies_in_catalog(const GfRelation *relation, const char *catalog)
 	return lies_in_catalog(relation->left, catalog) && lies_in_catalog(relation->right, catalog);
 }
 
+/* A computed value never passes through here, so nothing could check it. */
+static bool
+can_check_assignments(const GfQuery *query)
+{
+	ListCell *target;
+	ListCell *value;
+
+	forboth (target, query->assigned, value, query->outputs)
+		if (gf_remote_column(((GfExpr *) lfirst(target))->column)->needs_check &&
+		    ((GfExpr *) lfirst(value))->op != GF_OP_VALUE)
+			return false;
+	return true;
+}
+
 static bool
 accepts(const GfQuery *query)
 {
 	const GfTable *table = gf_query_table(query);
 
 	return lies_in_catalog(query->from, gf_remote_table(table)->named->catalog_name) &&
-	       gf_render_accepts(dialect_of(table), query);
+	       can_check_assignments(query) && gf_render_accepts(dialect_of(table), query);
 }
 
 static bool

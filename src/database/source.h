@@ -29,6 +29,9 @@ extern List *gf_database_explain_write(const GfWriteRequest *request);
 extern void gf_database_truncate(GfTable *table, GfView view);
 extern int64 gf_database_change(const GfQuery *query, GfView view);
 
+/* Raises if the remote would store another value than this one. */
+extern void gf_database_check_value(const GfColumn *column, Datum value);
+
 /* Enters the transaction to write these columns, having made sure that they are as described. */
 extern GfConnection *gf_database_begin_write(const GfTable *table, const GfView *view,
                                              List *columns);

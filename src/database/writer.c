@@ -121,19 +121,6 @@ is_sent(const Writer *writer, const GfColumn *column, GfRow old, GfRow row)
 	return writer->request.named[i] && (!generated || is_changed(writer, old, row, i));
 }
 
-static void
-check_value(const GfColumn *column, Datum value)
-{
-	const GfProduct *product = gf_remote_table(column->table)->product;
-	const char *problem = product->check_value != NULL ? product->check_value(column, value) : NULL;
-
-	if (problem != NULL)
-		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-		        errmsg("%s cannot store a value for column \"%s\" as it is", product->name,
-		               column->local_name),
-		        errdetail("%s", problem));
-}
-
 /* Checks the row's values, and finds the shape of those that go. */
 static const Shape *
 prepare_row(Writer *writer, GfRow old, GfRow row)
@@ -151,7 +138,7 @@ prepare_row(Writer *writer, GfRow old, GfRow row)
 			continue;
 		if (writer->lengths[i] == -1)
 			row.values[i] = PointerGetDatum(PG_DETOAST_DATUM_PACKED(row.values[i]));
-		check_value(column, row.values[i]);
+		gf_database_check_value(column, row.values[i]);
 	}
 	if (writer->shape == NULL || memcmp(writer->sent, writer->last_sent, size) != 0)
 	{
@@ -288,7 +275,8 @@ write_row(GfWriter *base, GfRow old, GfRow row)
 	}
 	if (writer->new_keys != NULL && was_moved_here(writer, old, row))
 		return false;
-	request.statement.parameters = add_parameters(NIL, shape->dml.columns, row);
+	request.statement.parameters =
+		gf_dml_arrange(&shape->dml, add_parameters(NIL, shape->dml.columns, row));
 	if (writer->request.command != GF_INSERT)
 		request.statement.parameters =
 			add_parameters(request.statement.parameters, table->key, old);

@@ -5,6 +5,9 @@
  */
 #include "postgres.h"
 
+#include <poll.h>
+#include <sys/socket.h>
+
 /* Its header declares list functions under the server's names. */
 #define list_delete mariadb_list_delete
 #define list_free mariadb_list_free
@@ -17,13 +20,22 @@
 #undef list_length
 
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "storage/latch.h"
+#include "utils/timestamp.h"
 
 #include "database/mysql/channel.h"
 
-/* Codes that only MySQL has. The second is its last word to an idle client. */
+/* Codes that only MySQL has. The last is its last word to an idle client. */
 #define ER_CHECK_CONSTRAINT_VIOLATED 3819
+#define ER_IMPOSSIBLE_STRING_CONVERSION 3988
 #define ER_CLIENT_INTERACTION_TIMEOUT 4031
+
+/* How often a call that blocks looks for an interrupt. */
+#define POLL_MS 50
+
+/* Of the login under way. */
+static TimestampTz handshake_deadline;
 
 struct GfChannel
 {
@@ -95,6 +107,7 @@ sqlstate_of(MYSQL *mysql)
 	              {ER_CONSTRAINT_FAILED, "23514"},
 	              {WARN_DATA_TRUNCATED, "22000"},
 	              {ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, "22000"},
+	              {ER_IMPOSSIBLE_STRING_CONVERSION, "22P05"},
 	              {ER_LOCK_DEADLOCK, "40P01"},
 	              {ER_CHECKREAD, "40001"},
 	              {ER_LOCK_WAIT_TIMEOUT, "55P03"},
@@ -135,10 +148,38 @@ outcome(GfChannel *channel, bool failed)
 {
 	if (channel->waiting_for == 0)
 		return failed ? report_error(channel) : GF_STEP_DONE;
+	channel->waiting_for &= MYSQL_WAIT_READ | MYSQL_WAIT_WRITE;
 	channel->link->socket = mysql_get_socket(&channel->mysql);
 	channel->link->events =
 		(channel->waiting_for & MYSQL_WAIT_WRITE) ? WL_SOCKET_WRITEABLE : WL_SOCKET_READABLE;
 	return GF_STEP_BLOCKED;
+}
+
+/* The library does its TLS handshake in one call, and no error may jump through that. */
+static int
+wait_in_handshake(my_socket socket, my_bool reading, int timeout)
+{
+	struct pollfd wanted = {.fd = socket, .events = reading ? POLLIN : POLLOUT};
+
+	while (GetCurrentTimestamp() < handshake_deadline &&
+	       !((QueryCancelPending || ProcDiePending) && INTERRUPTS_CAN_BE_PROCESSED()))
+		if (poll(&wanted, 1, POLL_MS) > 0)
+			return 1;
+	return 0;
+}
+
+/* The library makes the socket blocking as it connects, and OpenSSL would then never return. */
+static void
+unblock_socket(MYSQL *mysql)
+{
+	struct timeval longest = {.tv_usec = (suseconds_t) POLL_MS * 1000};
+	my_socket socket = mysql_get_socket(mysql);
+
+	if (socket == MARIADB_INVALID_SOCKET)
+		return;
+	(void) pg_set_noblock(socket);
+	(void) setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &longest, sizeof(longest));
+	(void) setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &longest, sizeof(longest));
 }
 
 /* No option file is read unless one is named, and no plugin may use the server's identity. */
@@ -147,11 +188,13 @@ set_options(MYSQL *mysql, const GfAddress *address)
 {
 	unsigned int protocol = MYSQL_PROTOCOL_TCP;
 	unsigned int local_infile = 0;
+
 	my_bool use_tls = address->tls != GF_TLS_OFF;
 	my_bool verify_host = address->tls == GF_TLS_VERIFY_HOST;
 
 	mysql_options(mysql, MYSQL_OPT_PROTOCOL, &protocol);
 	mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &local_infile);
+	mysql_optionsv(mysql, MARIADB_OPT_IO_WAIT, wait_in_handshake);
 	mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
 	mysql_options(mysql, MARIADB_OPT_RESTRICTED_AUTH,
 	              "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519");
@@ -197,6 +240,7 @@ gf_channel_connect(GfChannel *channel, const GfAddress *address, const GfHost *h
 	MYSQL *mysql = &channel->mysql;
 	MYSQL *connected = NULL;
 
+	handshake_deadline = channel->link->login_deadline;
 	if (channel->waiting_for == 0)
 	{
 		set_options(mysql, address);
@@ -205,8 +249,9 @@ gf_channel_connect(GfChannel *channel, const GfAddress *address, const GfHost *h
 			host->port, NULL, CLIENT_FOUND_ROWS);
 	}
 	else
-		channel->waiting_for = mysql_real_connect_cont(
-			&connected, mysql, channel->waiting_for & (MYSQL_WAIT_READ | MYSQL_WAIT_WRITE));
+		channel->waiting_for = mysql_real_connect_cont(&connected, mysql, channel->waiting_for);
+	handshake_deadline = 0;
+	unblock_socket(mysql);
 	if (channel->waiting_for != 0)
 		return outcome(channel, false);
 	if (connected != NULL)

@@ -80,7 +80,7 @@ typedef struct MysqlLink
 } MysqlLink;
 
 static GfStep
-connect_link(GfLink *link, const GfAddress *address, const GfHost *host, const GfPeer *peer)
+connect_link(GfLink *link, const GfAddress *address, const GfHost *host)
 {
 	MysqlLink *my = (MysqlLink *) link;
 

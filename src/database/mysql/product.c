@@ -191,6 +191,10 @@ read_column(char **row)
 	if (rule->kind == GF_MYSQL_KIND_BIT && column->typmod == 1)
 		column->import_type = BOOLOID;
 
+	column->needs_check = rule->kind != GF_MYSQL_KIND_PLAIN &&
+	                      rule->kind != GF_MYSQL_KIND_INTEGER && rule->kind != GF_MYSQL_KIND_DATE &&
+	                      (rule->kind != GF_MYSQL_KIND_FLOAT || mysql->scale >= 0);
+
 	/* MySQL compares these with a tolerance. */
 	if (rule->kind == GF_MYSQL_KIND_FLOAT && mysql->scale >= 0)
 		column->sql.storage = GF_STORED_OTHER;

@@ -86,7 +86,7 @@ block(PgLink *pg, int events)
 }
 
 static GfStep
-connect_link(GfLink *link, const GfAddress *address, const GfHost *host, const GfPeer *peer)
+connect_link(GfLink *link, const GfAddress *address, const GfHost *host)
 {
 	PgLink *pg = (PgLink *) link;
 
