@@ -7,6 +7,7 @@
 
 #include "gravitino/login.h"
 #include "gravitino/rest.h"
+#include "source/metadata.h"
 #include "source/option.h"
 
 #define MAX_IN_FLIGHT 16
@@ -47,7 +48,7 @@ object_url(const GfServer *server, GfObjectName object)
 	append_level(&url, "metalake", gf_option(server->options, "metalake"));
 	append_level(&url, "catalog", object.catalog);
 	append_level(&url, "schema", object.schema);
-	append_level(&url, "table", object.table);
+	append_level(&url, gf_object_kind(object), object.table);
 	return url.data;
 }
 
@@ -58,6 +59,7 @@ make_call(const GfServer *server, GfObjectName object, const char *url, const ch
 
 	call->server = server;
 	call->object = object;
+	call->method = "GET";
 	call->url = url;
 	call->member = member;
 	return call;
@@ -97,17 +99,54 @@ gf_rest_credentials(const GfServer *server, const char *catalog)
 	return make_call(server, (GfObjectName){catalog}, url.data, "credentials");
 }
 
+static GfCall *
+make_change(GfCall *call, const char *method, const json_t *body)
+{
+	call->method = method;
+	call->body = body != NULL ? gf_json_dump(body) : NULL;
+	return call;
+}
+
+GfCall *
+gf_rest_create(const GfServer *server, GfObjectName parent, const char *collection,
+               const json_t *body)
+{
+	return make_change(gf_rest_list(server, parent, collection), "POST", body);
+}
+
+GfCall *
+gf_rest_alter(const GfServer *server, GfObjectName object, json_t *updates)
+{
+	return make_change(gf_rest_load(server, object), "PUT",
+	                   gf_json_own(json_pack("{sO}", "updates", updates)));
+}
+
+GfCall *
+gf_rest_drop(const GfServer *server, GfObjectName object, const char *suffix)
+{
+	GfCall *call = gf_rest_load(server, object);
+
+	call->url = psprintf("%s%s", call->url, suffix);
+	return make_change(call, "DELETE", NULL);
+}
+
 static void
 send_call(GfCall *call)
 {
 	GfHttpRequest request = {
 		.peer = &call->server->peer,
-		.method = "GET",
+		.method = call->method,
+		.body = call->body,
+		.body_length = call->body != NULL ? strlen(call->body) : 0,
 		.url = call->url,
 		.headers = gf_http_add_header(gf_login_headers(call->server), "Accept",
 		                              "application/vnd.gravitino.v1+json"),
 	};
 
+	if (call->body != NULL)
+		request.headers = gf_http_add_header(request.headers, "Content-Type", "application/json");
+	if (gf_rest_is_change(call))
+		gf_metadata_forget();
 	if (call->attempts++ == 0)
 		call->retry_until = gf_deadline(call->server->peer.connect_timeout);
 	call->http = gf_http_send(&request);
@@ -123,6 +162,8 @@ deserves_retry(const GfCall *call)
 		return false;
 	if (http->failure == GF_HTTP_UNREACHABLE)
 		return GetCurrentTimestamp() < call->retry_until;
+	if (gf_rest_is_change(call))
+		return http->failure == GF_HTTP_OK && http->status == 429;
 	if (http->failure != GF_HTTP_OK)
 		return http->failure == GF_HTTP_BROKEN;
 	return http->status == 429 || (http->status >= 502 && http->status <= 504);
@@ -135,6 +176,9 @@ read_reply(GfCall *call)
 	json_t *body;
 	json_t *message;
 
+	if (gf_rest_is_change(call) &&
+	    (http->failure == GF_HTTP_BROKEN || http->failure == GF_HTTP_TIMED_OUT))
+		gf_rest_raise_unknown(call);
 	if (http->failure != GF_HTTP_OK)
 		gf_http_raise(http);
 	body = gf_json_parse(http->body, http->length, NULL);
@@ -217,6 +261,14 @@ gf_rest_result(const GfCall *call)
 	if (call->status != 200 || !(is_load ? json_is_object(result) : json_is_array(result)))
 		gf_rest_raise(call);
 	return result;
+}
+
+bool
+gf_rest_changed(const GfCall *call)
+{
+	if (call->status != 200 || call->reply == NULL)
+		gf_rest_raise(call);
+	return !json_is_false(json_object_get(call->reply, "dropped"));
 }
 
 static int

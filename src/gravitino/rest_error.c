@@ -71,7 +71,7 @@ raise_error(const GfCall *call, int code, const char *message, const char *hint)
 	bool has_text = call->text != NULL && call->text[0] != '\0';
 
 	ereport(ERROR, errcode(code), errmsg_internal("%s", message),
-	        errdetail("GET %s gave HTTP status %d%s%s", call->url, call->status,
+	        errdetail("%s %s gave HTTP status %d%s%s", call->method, call->url, call->status,
 	                  has_text ? ": " : ".", has_text ? call->text : ""),
 	        errhint("%s", hint));
 }
@@ -97,6 +97,28 @@ has_type(const GfCall *call, const char *part)
 }
 
 void
+gf_rest_raise_unknown(const GfCall *call)
+{
+	ereport(ERROR, errcode(ERRCODE_TRANSACTION_RESOLUTION_UNKNOWN),
+	        errmsg("it is unknown whether %s on server \"%s\" was changed",
+	               describe(call->server, call->object), call->server->name),
+	        errdetail("%s %s got no answer from Gravitino.", call->method, call->url),
+	        errhint("Look at the catalog before you try again. Nothing was changed locally."));
+}
+
+static int
+code_for_refused_change(const GfCall *call)
+{
+	if (has_type(call, "AlreadyExists"))
+		return ERRCODE_DUPLICATE_OBJECT;
+	if (has_type(call, "NonEmpty"))
+		return ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST;
+	if (has_type(call, "Unsupported"))
+		return ERRCODE_FEATURE_NOT_SUPPORTED;
+	return call->status == 400 ? ERRCODE_INVALID_PARAMETER_VALUE : ERRCODE_FDW_ERROR;
+}
+
+void
 gf_rest_raise(const GfCall *call)
 {
 	const char *server = call->server->name;
@@ -111,6 +133,8 @@ gf_rest_raise(const GfCall *call)
 		raise_error(call, ERRCODE_INSUFFICIENT_PRIVILEGE,
 		            psprintf("permission denied for %s on server \"%s\"", object, server),
 		            psprintf("Grant user \"%s\" access to it in Gravitino.", user));
+	if (call->reply == NULL && call->status >= 500 && gf_rest_is_change(call))
+		gf_rest_raise_unknown(call);
 	if (call->reply == NULL && (call->status == 429 || call->status >= 500))
 		raise_error(call, ERRCODE_CONNECTION_FAILURE,
 		            psprintf("server \"%s\" is unavailable", server),
@@ -127,6 +151,10 @@ gf_rest_raise(const GfCall *call)
 		raise_error(call, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 		            psprintf("%s on server \"%s\" is disabled", object, server),
 		            "Enable the metalake and the catalog in Gravitino.");
+	if (gf_rest_is_change(call))
+		raise_error(call, code_for_refused_change(call),
+		            psprintf("Gravitino refused to change %s on server \"%s\"", object, server),
+		            "Gravitino's log has the full cause.");
 	if (has_type(call, "Unsupported"))
 		raise_error(call, ERRCODE_FEATURE_NOT_SUPPORTED,
 		            psprintf("%s on server \"%s\" does not support this operation", object, server),
