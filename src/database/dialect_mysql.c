@@ -141,8 +141,9 @@ const GfDialect gf_dialect_mysql = {
 	.row_lists = true,
 
 	.joins = ~(1 << GF_JOIN_FULL),
-	.joins_need_index = true, /* MariaDB, by default */
-	.groupable = KEYS,        /* it may tell the two zeros of a float apart */
+	.joins_need_index = true,  /* MariaDB, by default */
+	.caches_subqueries = true, /* likewise */
+	.groupable = KEYS,         /* it may tell the two zeros of a float apart */
 	.sortable = KEYS | GF_FLOATS,
 	.distinct_aggregates = true,
 	.limit = " LIMIT @1",

@@ -129,7 +129,8 @@ struct GfDialect
 	const char *key_alias;    /* likewise, for the computed keys of GROUP BY */
 	int joins;                /* a bit for each GfJoinKind */
 	bool joins_need_index;    /* without one, it compares each row with every other */
-	int groupable;            /* types */
+	bool caches_subqueries; /* by outer values, and takes strings equal under a collation for one */
+	int groupable;          /* types */
 	int sortable;
 	bool distinct_aggregates;
 	const char *one_group; /* what to group by for a single row, if it needs anything */

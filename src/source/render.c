@@ -114,6 +114,22 @@ has_indexed_equality(const GfRelation *join)
 	return false;
 }
 
+static bool
+correlates_on_text(const GfRelation *join)
+{
+	ListCell *cell;
+
+	foreach (cell, gf_expr_collect(join->on, GF_OP_COLUMN, NIL))
+	{
+		const GfExpr *column = lfirst(cell);
+
+		if ((gf_type_set(column->type) & GF_STRINGS) &&
+		    contains_table(join->left, column->relation))
+			return true;
+	}
+	return false;
+}
+
 static const char *
 write_join(GfRenderer *renderer, const GfRelation *join, List **existence_tests)
 {
@@ -140,6 +156,8 @@ write_join(GfRenderer *renderer, const GfRelation *join, List **existence_tests)
 	*existence_tests = list_concat(*existence_tests, left_tests);
 	if (join->join != GF_JOIN_SEMI && join->join != GF_JOIN_ANTI)
 		return gf_fill_all(templates[join->join], parts, InvalidOid);
+	if (renderer->dialect->caches_subqueries && correlates_on_text(join))
+		return NULL;
 	*existence_tests = add(*existence_tests, gf_fill_all(templates[join->join], parts, InvalidOid));
 	return parts[0];
 }

@@ -113,6 +113,15 @@ def test_joins(sql_shop):
     assert sql_shop.same(f"SELECT o, u {JOIN} WHERE (o.id + u.id)::text ~ '7'") > 0
 
 
+def test_existence_tells_apart_what_a_collation_does_not(mysql_source):
+    mysql_source.create("asked", {"id": "int", "s": "text"}, list(enumerate(["a", "A", "a "] * 9)))
+    mysql_source.create("known", {"s": "text"}, [("a",)])
+    mysql_source.load()
+    exists = "EXISTS (SELECT FROM remote.known WHERE known.s = asked.s)"
+    assert mysql_source.db.value(f"SELECT count(*) FROM remote.asked WHERE {exists}") == 9
+    assert mysql_source.db.value(f"SELECT count(*) FROM remote.asked WHERE NOT {exists}") == 18
+
+
 def test_a_constant_from_the_nullable_side_becomes_null(one_shop):
     sql = (
         "SELECT o.id, u.found FROM remote.orders o LEFT JOIN"
