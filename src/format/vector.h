@@ -48,7 +48,68 @@ gf_vector_is_null(const GfVector *vector, int32 row)
 }
 
 /* Any row of any vector. The value points into the vector. */
-extern GfScalar gf_vector_get(const GfVector *vector, int32 row);
+static pg_attribute_always_inline GfScalar
+gf_vector_get(const GfVector *vector, int32 row)
+{
+	GfScalar value = {.isnull = gf_vector_is_null(vector, row)};
+
+	if (!value.isnull && vector->codes != NULL)
+	{
+		row = vector->codes[row];
+		vector = vector->dictionary;
+		value.isnull = gf_vector_is_null(vector, row);
+	}
+	if (value.isnull)
+		return value;
+
+	switch (vector->field->kind)
+	{
+		case GF_KIND_BOOL:
+			value.integer = ((const bool *) vector->values)[row];
+			break;
+		case GF_KIND_INT8:
+		case GF_KIND_INT16:
+		case GF_KIND_INT32:
+		case GF_KIND_DATE:
+			value.integer = ((const int32 *) vector->values)[row];
+			break;
+		case GF_KIND_INT64:
+		case GF_KIND_TIME:
+		case GF_KIND_TIMESTAMP:
+		case GF_KIND_TIMESTAMPTZ:
+			value.integer = ((const int64 *) vector->values)[row];
+			break;
+		case GF_KIND_FLOAT:
+			value.real = ((const float *) vector->values)[row];
+			break;
+		case GF_KIND_DOUBLE:
+			value.real = ((const double *) vector->values)[row];
+			break;
+		case GF_KIND_DECIMAL:
+			if (vector->field->precision <= GF_MAX_INT64_PRECISION)
+				value.decimal = ((const int64 *) vector->values)[row];
+			else
+				value.decimal = ((const int128 *) vector->values)[row];
+			break;
+		case GF_KIND_STRING:
+		case GF_KIND_BINARY:
+		case GF_KIND_UUID:
+			value.bytes.data = (const char *) vector->values + vector->offsets[row];
+			value.bytes.length = vector->offsets[row + 1] - vector->offsets[row];
+			break;
+		case GF_KIND_LIST:
+		case GF_KIND_MAP:
+		case GF_KIND_STRUCT:
+			value.nested.vector = vector;
+			value.nested.row = row;
+			break;
+		case GF_KIND_NULL:
+		case GF_KIND_UNSUPPORTED:
+			value.isnull = true;
+			break;
+	}
+	return value;
+}
 
 /* A child of a struct that has no codes, or NULL. */
 extern const GfVector *gf_vector_child_of_id(const GfVector *parent, int id);

@@ -47,6 +47,9 @@ constexpr int32_t max_page_values = 64 * 1024 * 1024;
 /* A row group or a stripe is held in memory, encoded, until it has about this size. */
 constexpr int64_t group_bytes = int64_t{32} * 1024 * 1024;
 
+/* A column that outgrows this has few repeats, and hashing more of it would be wasted. */
+constexpr int64_t dictionary_bytes = int64_t{256} * 1024;
+
 [[maybe_unused]] constexpr const char *no_orc =
 	"Arrow was built without ORC; install a build that has it";
 
@@ -444,7 +447,8 @@ forget_arrow_types(const parquet::FileMetaData &metadata)
 std::shared_ptr<arrow::Schema>
 open_parquet(GfArrowFile &file, const std::shared_ptr<CallbackFile> &source)
 {
-	parquet::ReaderProperties properties;
+	/* Arrow's default pool hands each page's memory back to the kernel, and faults it in again. */
+	parquet::ReaderProperties properties(arrow::system_memory_pool());
 	parquet::ArrowReaderProperties arrow_properties(false);
 	parquet::arrow::FileReaderBuilder builder;
 	std::shared_ptr<arrow::Schema> schema;
@@ -784,7 +788,7 @@ open_parquet_sink(GfArrowSink &sink, const GfArrowSinkOptions &options,
 	parquet::WriterProperties::Builder properties;
 	parquet::ArrowWriterProperties::Builder arrow_properties;
 
-	properties.compression(compression);
+	properties.compression(compression)->dictionary_pagesize_limit(dictionary_bytes);
 	if (!options.fixed_decimals)
 		properties.enable_store_decimal_as_integer();
 	if (options.int96)

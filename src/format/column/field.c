@@ -168,10 +168,10 @@ gf_decimal_from_big_endian(const void *bytes, size_t length, int128 *decimal)
 int128
 gf_power_of_ten(int exponent)
 {
-	int128 power = 1;
+	static int128 powers[GF_MAX_PRECISION + 1];
 
 	Assert(exponent >= 0 && exponent <= GF_MAX_PRECISION);
-	while (exponent-- > 0)
-		power *= 10;
-	return power;
+	if (unlikely(powers[exponent] == 0))
+		powers[exponent] = exponent == 0 ? 1 : 10 * gf_power_of_ten(exponent - 1);
+	return powers[exponent];
 }

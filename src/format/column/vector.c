@@ -1,68 +1,9 @@
 /*
- * Reads single values of vectors, and makes vectors out of the rows of others.
+ * Finds the children of vectors, and makes vectors out of the rows of others.
  */
 #include "postgres.h"
 
 #include "format/vector.h"
-
-GfScalar
-gf_vector_get(const GfVector *vector, int32 row)
-{
-	GfScalar value = {.isnull = gf_vector_is_null(vector, row)};
-
-	if (value.isnull)
-		return value;
-	if (vector->codes != NULL)
-		return gf_vector_get(vector->dictionary, vector->codes[row]);
-
-	switch (vector->field->kind)
-	{
-		case GF_KIND_BOOL:
-			value.integer = ((const bool *) vector->values)[row];
-			break;
-		case GF_KIND_INT8:
-		case GF_KIND_INT16:
-		case GF_KIND_INT32:
-		case GF_KIND_DATE:
-			value.integer = ((const int32 *) vector->values)[row];
-			break;
-		case GF_KIND_INT64:
-		case GF_KIND_TIME:
-		case GF_KIND_TIMESTAMP:
-		case GF_KIND_TIMESTAMPTZ:
-			value.integer = ((const int64 *) vector->values)[row];
-			break;
-		case GF_KIND_FLOAT:
-			value.real = ((const float *) vector->values)[row];
-			break;
-		case GF_KIND_DOUBLE:
-			value.real = ((const double *) vector->values)[row];
-			break;
-		case GF_KIND_DECIMAL:
-			if (vector->field->precision <= GF_MAX_INT64_PRECISION)
-				value.decimal = ((const int64 *) vector->values)[row];
-			else
-				value.decimal = ((const int128 *) vector->values)[row];
-			break;
-		case GF_KIND_STRING:
-		case GF_KIND_BINARY:
-		case GF_KIND_UUID:
-			value.bytes.data = (const char *) vector->values + vector->offsets[row];
-			value.bytes.length = vector->offsets[row + 1] - vector->offsets[row];
-			break;
-		case GF_KIND_LIST:
-		case GF_KIND_MAP:
-		case GF_KIND_STRUCT:
-			value.nested.vector = vector;
-			value.nested.row = row;
-			break;
-		case GF_KIND_NULL:
-		case GF_KIND_UNSUPPORTED:
-			value.isnull = true;
-			break;
-	}
-	return value;
-}
 
 const GfVector *
 gf_vector_child_of_id(const GfVector *parent, int id)

@@ -2,7 +2,8 @@
  * Sorts rows by destination and key in bounded memory, through PostgreSQL's own sort.
  *
  * A row becomes a bytea that compares as wanted: its group, its key and its number of arrival, all
- * big-endian. Then come its values, and last the place where those start.
+ * big-endian. Then come its values, and last the place where those start. Without a key, rows of a
+ * group are gathered into one such record, so that there is much less to sort.
  */
 #include "postgres.h"
 
@@ -20,7 +21,16 @@
 #include "compat.h"
 
 #define SORT_MEMORY_KB (64 * 1024)
+#define GATHERED_RECORD_BYTES (16 * 1024)
+#define MAX_GATHERING_GROUPS 2048
 #define SIGN_BIT (UINT64CONST(1) << 63)
+
+typedef struct Record
+{
+	StringInfoData bytes; /* empty unless a record has been begun */
+	uint32 group;
+	int32 values_start;
+} Record;
 
 struct GfSorter
 {
@@ -29,11 +39,13 @@ struct GfSorter
 	List *fields;
 	List *keys;
 	Tuplesortstate *sort;
-	StringInfoData record;
+	Record records[MAX_GATHERING_GROUPS]; /* by group, wrapping around. With keys, just the first */
 	uint64 added;
 
-	GfRowBuffer *rows; /* NULL until the sort has been performed */
-	bytea *next;       /* NULL at the end */
+	GfRowBuffer *rows;    /* NULL until the sort has been performed */
+	bytea *next;          /* NULL at the end */
+	const char *next_row; /* within it */
+	const char *end_of_rows;
 	uint32 group;
 };
 
@@ -47,7 +59,6 @@ gf_sorter_create(List *fields, List *keys)
 	sorter->keys = keys;
 	sorter->sort = tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false,
 	                                     SORT_MEMORY_KB, NULL, TUPLESORT_NONE);
-	initStringInfo(&sorter->record);
 	return sorter;
 }
 
@@ -184,43 +195,78 @@ decode_value(const char *next, const GfField *field, GfBuilder *builder)
 	return next;
 }
 
+static void
+end_record(GfSorter *sorter, Record *record)
+{
+	if (record->bytes.len == 0)
+		return;
+	put(&record->bytes, &record->values_start, sizeof(int32));
+	SET_VARSIZE(record->bytes.data, record->bytes.len);
+	tuplesort_putdatum(sorter->sort, PointerGetDatum(record->bytes.data), false);
+	record->bytes.len = 0;
+	if (record->bytes.maxlen > 2 * GATHERED_RECORD_BYTES)
+	{
+		pfree(record->bytes.data);
+		record->bytes.data = NULL;
+	}
+}
+
+static void
+begin_record(GfSorter *sorter, Record *record, uint32 group, const GfBatch *batch, int32 row)
+{
+	StringInfo bytes = &record->bytes;
+	ListCell *cell;
+
+	if (bytes->data == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(sorter->context);
+
+		initStringInfo(bytes);
+		MemoryContextSwitchTo(caller);
+	}
+	bytes->len = VARHDRSZ;
+	pq_sendint32(bytes, group);
+	foreach (cell, sorter->keys)
+		encode_key(bytes, batch->columns[lfirst_int(cell)], row);
+	pq_sendint64(bytes, sorter->added++);
+	record->group = group;
+	record->values_start = bytes->len - VARHDRSZ;
+}
+
 void
 gf_sorter_add(GfSorter *sorter, uint32 group, const GfBatch *batch, int32 row)
 {
-	StringInfo record = &sorter->record;
-	int32 values_start;
-	ListCell *cell;
+	Record *record = &sorter->records[sorter->keys == NIL ? group % MAX_GATHERING_GROUPS : 0];
 
-	record->len = VARHDRSZ;
-	pq_sendint32(record, group);
-	foreach (cell, sorter->keys)
-		encode_key(record, batch->columns[lfirst_int(cell)], row);
-
-	/* Five bytes leave most of the number among the eight that comparisons look at first. */
-	pq_sendint8(record, (uint8) (sorter->added >> 32));
-	pq_sendint32(record, (uint32) sorter->added++);
-
-	values_start = record->len - VARHDRSZ;
+	if (record->group != group)
+		end_record(sorter, record);
+	if (record->bytes.len == 0)
+		begin_record(sorter, record, group, batch, row);
 	for (int i = 0; i < list_length(sorter->fields); i++)
-		encode_value(record, batch->columns[i], row);
-	put(record, &values_start, sizeof(values_start));
-	SET_VARSIZE(record->data, record->len);
-	tuplesort_putdatum(sorter->sort, PointerGetDatum(record->data), false);
+		encode_value(&record->bytes, batch->columns[i], row);
+	if (sorter->keys != NIL || record->bytes.len >= GATHERED_RECORD_BYTES)
+		end_record(sorter, record);
 }
 
 static void
 advance(GfSorter *sorter)
 {
 	MemoryContext caller = MemoryContextSwitchTo(sorter->context);
+	int32 values_start;
 	Datum record;
 	bool isnull;
 
 	CHECK_FOR_INTERRUPTS();
 	if (sorter->next != NULL)
 		pfree(sorter->next);
-	sorter->next = tuplesort_getdatum(sorter->sort, true, true, &record, &isnull, NULL)
-	                   ? (bytea *) DatumGetPointer(record)
-	                   : NULL;
+	sorter->next = NULL;
+	if (tuplesort_getdatum(sorter->sort, true, true, &record, &isnull, NULL))
+	{
+		sorter->next = (bytea *) DatumGetPointer(record);
+		sorter->end_of_rows = (const char *) sorter->next + VARSIZE(sorter->next) - sizeof(int32);
+		take(sorter->end_of_rows, &values_start, sizeof(int32));
+		sorter->next_row = VARDATA(sorter->next) + values_start;
+	}
 	MemoryContextSwitchTo(caller);
 }
 
@@ -240,20 +286,18 @@ next_batch(GfStream *stream)
 	GfRowBuffer *rows = sorter->rows;
 
 	gf_row_buffer_reset(rows);
-	for (; sorter->next != NULL && group_of(sorter->next) == sorter->group &&
-	       !gf_row_buffer_is_full(rows);
-	     advance(sorter))
+	while (sorter->next != NULL && group_of(sorter->next) == sorter->group &&
+	       !gf_row_buffer_is_full(rows))
 	{
-		int32 values_start;
-		const char *next;
+		const char *start = sorter->next_row;
 
-		take((const char *) sorter->next + VARSIZE(sorter->next) - sizeof(int32), &values_start,
-		     sizeof(int32));
-		next = VARDATA(sorter->next) + values_start;
 		for (int i = 0; i < rows->width; i++)
-			next = decode_value(next, list_nth(sorter->fields, i), rows->builders[i]);
+			sorter->next_row =
+				decode_value(sorter->next_row, list_nth(sorter->fields, i), rows->builders[i]);
 		rows->batch.rows++;
-		rows->bytes += VARSIZE(sorter->next);
+		rows->bytes += sorter->next_row - start;
+		if (sorter->next_row == sorter->end_of_rows)
+			advance(sorter);
 	}
 	return rows->batch.rows > 0 ? gf_row_buffer_batch(rows) : NULL;
 }
@@ -268,6 +312,8 @@ gf_sorter_next_group(GfSorter *sorter, uint32 *group)
 		sorter->stream.next = next_batch;
 		sorter->rows = gf_row_buffer_create(sorter->fields);
 		MemoryContextSwitchTo(caller);
+		for (int i = 0; i < MAX_GATHERING_GROUPS; i++)
+			end_record(sorter, &sorter->records[i]);
 		tuplesort_performsort(sorter->sort);
 		advance(sorter);
 	}

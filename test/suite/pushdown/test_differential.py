@@ -3,12 +3,16 @@
 DIFFERENTIAL_SEED and DIFFERENTIAL_QUERIES choose other and more queries.
 """
 
+import datetime as dt
 import os
 import random
+from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 
 from support.differential import Differential
+from support.lake import Lake
 
 SEED = int(os.environ.get("DIFFERENTIAL_SEED", "1"))
 QUERIES = int(os.environ.get("DIFFERENTIAL_QUERIES", "60"))
@@ -163,3 +167,42 @@ def test_random_queries(source):
     differential.check(queries.grouping, QUERIES, r"Remote.* GROUP BY ")
     differential.check(queries.local_join, QUERIES, "Lookup Join")
     differential.check(queries.foreign_join, QUERIES, *pushed_joins)
+
+
+LAKE_COLUMNS = [
+    (pa.int32(), SMALL),
+    (pa.int32(), signed(32)),
+    (pa.int64(), signed(64)),
+    (pa.decimal128(12, 2), [Decimal(text) for text in DECIMALS]),
+    (pa.decimal128(38, 30), [Decimal(text) for text in ("1.5", "2", "1e-30", "-99999999")]),
+    (pa.float32(), FLOATS + NOT_FINITE),
+    (pa.float64(), FLOATS + NOT_FINITE),
+    (pa.string(), TEXTS),
+    (pa.binary(), BYTES),
+    (pa.bool_(), [True, False]),
+    (pa.date32(), [dt.date.fromisoformat(text) for text in DAYS]),
+    (pa.timestamp("us"), [dt.datetime.fromisoformat(text) for text in DAYS + INSTANTS]),
+    (pa.timestamp("us", "UTC"), [0, -1, NOON * 10**6, NOON * 10**6 + 400_000]),
+    (pa.time64("us"), [0, 43_200_500_000]),
+]
+
+
+def test_random_queries_on_the_lake(db, metalake, warehouse, remotes_cleanup):
+    """Files and row groups are tiny, so that their statistics often decide."""
+    lake = remotes_cleanup.enter_context(Lake(metalake, warehouse))
+    pick = random.Random(SEED).choices
+    for table in "ab":
+        columns = {
+            f"c{n}": pa.array(pick([*values, None], k=40), kind)
+            for n, (kind, values) in enumerate(LAKE_COLUMNS)
+        }
+        rows = pa.table({"id": pa.array(range(40), pa.int32())} | columns)
+        lake.write(table, rows[:1], rows[1:4], rows[4:], group_rows=3)
+    lake.import_into(db)
+    differential = Differential(db, SEED)
+    queries = differential.queries
+
+    differential.check(queries.filtering, QUERIES * 3)
+    differential.check(queries.grouping, QUERIES)
+    differential.check(queries.local_join, QUERIES, "Lookup Join")
+    differential.check(queries.foreign_join, QUERIES)
