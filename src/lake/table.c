@@ -16,10 +16,6 @@
 
 PG_MODULE_MAGIC;
 
-#pragma weak gf_iceberg_format
-#pragma weak gf_paimon_format
-#pragma weak gf_hive_format
-
 static const GfTableFormat *const formats[] = {
 	&gf_iceberg_format,
 	&gf_paimon_format,
@@ -250,7 +246,7 @@ static const GfTableFormat *
 format_of(const char *provider)
 {
 	for (size_t i = 0; i < lengthof(formats); i++)
-		if (formats[i] != NULL && strcmp(formats[i]->provider, provider) == 0)
+		if (strcmp(formats[i]->provider, provider) == 0)
 			return formats[i];
 	elog(ERROR, "no table format for provider \"%s\"", provider);
 }

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include <dlfcn.h>
 #include <sys/stat.h>
 
 #include "access/xact.h"
@@ -68,16 +69,21 @@ gf_lake_init(void)
 	                           check_setting, NULL, NULL);
 }
 
+/* The library lies beside this one, wherever dynamic_library_path found that. */
 static void *
 lake_function(const char *name)
 {
 	char path[MAXPGPATH];
 	struct stat status;
+	Dl_info base;
 
-	snprintf(path, sizeof(path), "%s/" LIBRARY DLSUFFIX, pkglib_path);
+	if (dladdr(&gf_as_of, &base) == 0)
+		elog(ERROR, "could not find the path of the base library");
+	join_path_components(path, base.dli_fname, "../" LIBRARY DLSUFFIX);
+	canonicalize_path(path);
 	if (stat(path, &status) != 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-		        errmsg("reading Iceberg, Paimon and Hive tables needs the library " LIBRARY),
+		        errmsg("Iceberg, Paimon and Hive tables need the library " LIBRARY),
 		        errdetail("It is built only where Apache Arrow's C++ libraries are found."),
 		        errhint("Install libarrow and libparquet, or give make an ARROW_DIR that holds "
 		                "the pyarrow wheel, and then build and install gravflink again."));

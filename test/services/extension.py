@@ -12,8 +12,8 @@ BUILD_PACKAGES = (
     # PostgreSQL's own headers include these.
     *("libicu-dev", "libkrb5-dev", "libssl-dev"),
     # For the optional libraries.
-    *("libavro-dev", "libroaring-dev", "libxml2-dev", "unixodbc-dev"),
-    *("libbz2-dev", "liblz4-dev", "liblzma-dev", "libsnappy-dev", "libzstd-dev", "zlib1g-dev"),
+    *("libroaring-dev", "libxml2-dev", "unixodbc-dev"),
+    *("libbz2-dev", "liblz4-dev", "libsnappy-dev", "libzstd-dev", "zlib1g-dev"),
 )
 
 # Apache's wheel holds the Arrow C++ libraries and their headers.
