@@ -105,7 +105,8 @@ typedef struct GfWriteFormat
 	/*
 	 * Only for GF_CHANGES_BY_KEY: turns one statement's rows for a destination into rows of the
 	 * file's schema. They come in the order of sort_ids, and those that tie in the order of
-	 * writing. They have the table's columns and then a boolean one that is true for a deletion. An
+	 * writing, but deletions first, since SET id = id + 1 must not delete the row that it has just
+	 * moved. They have the table's columns and then a boolean one that is true for a deletion. An
 	 * UPDATE is its new row, after a deletion of the old one if the key changed. A file may end
 	 * after any batch. It runs in a context that lasts as long as the streams.
 	 */

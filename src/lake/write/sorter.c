@@ -228,6 +228,9 @@ begin_record(GfSorter *sorter, Record *record, uint32 group, const GfBatch *batc
 	pq_sendint32(bytes, group);
 	foreach (cell, sorter->keys)
 		encode_key(bytes, batch->columns[lfirst_int(cell)], row);
+	if (sorter->keys != NIL)
+		pq_sendint8(bytes,
+		            !gf_vector_get(batch->columns[list_length(sorter->fields) - 1], row).integer);
 	pq_sendint64(bytes, sorter->added++);
 	record->group = group;
 	record->values_start = bytes->len - VARHDRSZ;

@@ -8,7 +8,11 @@
 
 typedef struct GfSorter GfSorter;
 
-/* "keys" is an integer List of indexes among the fields. Rows that tie keep their order. */
+/*
+ * "keys" is an integer List of indexes among the fields. With keys, the last field is a boolean,
+ * and rows for which it is true go before those that they tie with. Otherwise ties keep their
+ * order.
+ */
 extern GfSorter *gf_sorter_create(List *fields, List *keys);
 
 extern void gf_sorter_add(GfSorter *sorter, uint32 group, const GfBatch *batch, int32 row);

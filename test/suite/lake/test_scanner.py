@@ -141,9 +141,10 @@ def test_odd_names(db, lake):
 
 
 def test_files_and_row_groups_are_pruned(db, thousand):
-    counts = scan_counts(db, "SELECT * FROM remote.t WHERE id BETWEEN 260 AND 310")
+    query = "SELECT * FROM remote.t WHERE id BETWEEN 260 AND 310"
+    counts = scan_counts(db, query)
 
-    assert counts["Actual Rows"] == 51
+    assert len(db.rows(query)) == 51
     assert (counts["Files Read"], counts["Files Skipped"]) == (1, 3)
     assert (counts["Row Groups Read"], counts["Row Groups Skipped"]) == (2, 3)
     assert counts["Bytes Skipped"] > counts["Bytes Read"] > 0
