@@ -89,6 +89,9 @@ typedef struct GfWriteFormat
 	/* Called before a transaction's first change. It refuses by name what cannot be written. */
 	GfWriteSpec *(*begin)(GfLake *lake);
 
+	/* Optional: refuses a DELETE of rows, or an UPDATE of these columns, that would not hold. */
+	void (*check_change)(GfWriteSpec *spec, bool deleting, List *assigned_ids);
+
 	/*
 	 * Gives each row of a batch, which has all of the table's columns, its destination: the same
 	 * pointer for the same one, allocated in the lake's context. It runs in a short-lived context.

@@ -80,6 +80,14 @@ gf_paimon_ignores_deletes(const GfPaimon *table)
 	return false;
 }
 
+bool
+gf_paimon_delete_removes_row(const GfPaimon *table)
+{
+	return gf_paimon_flag(table->schema, gf_paimon_engine(table) == GF_PAIMON_AGGREGATION
+	                                         ? "aggregation.remove-record-on-delete"
+	                                         : "partial-update.remove-record-on-delete");
+}
+
 int
 gf_paimon_place_field(List **fields, const GfField *field)
 {
@@ -115,8 +123,7 @@ place_sequence(const GfPaimon *table, List **fields, List *sequence)
 		const GfField *field = lfirst(cell);
 
 		if (field->kind >= GF_KIND_LIST || gf_paimon_loses_digits(field))
-			gf_paimon_refuse_reading(table, psprintf("a sequence field \"%s\" of the type %s",
-			                                         field->name, field->type_name));
+			gf_paimon_refuse_reading(table, gf_paimon_typed("a sequence field", field));
 		columns = lappend_int(columns, gf_paimon_place_field(fields, field));
 	}
 	return columns;
@@ -184,9 +191,7 @@ prepare_to_combine(GfPaimonReducer *reducer, List **fields)
 	const GfPaimonSchema *schema = reducer->table->schema;
 	bool aggregating = reducer->engine == GF_PAIMON_AGGREGATION;
 
-	reducer->delete_removes_row =
-		gf_paimon_flag(schema, aggregating ? "aggregation.remove-record-on-delete"
-		                                   : "partial-update.remove-record-on-delete");
+	reducer->delete_removes_row = gf_paimon_delete_removes_row(reducer->table);
 	reducer->output_count = list_length(*fields);
 	reducer->outputs = palloc(reducer->output_count * sizeof(GfBuilder *));
 	for (int i = 0; i < reducer->output_count; i++)
@@ -313,11 +318,15 @@ choose(const GfPaimonReducer *reducer, const GfPaimonVersion *versions, int coun
 	return !retracts(reducer, chosen);
 }
 
+/* Of a deleted row only what cannot be NULL is kept. So it is in Paimon 1; Paimon 2 keeps all. */
 static void
 start_from(GfPaimonReducer *reducer, const GfPaimonVersion *version)
 {
 	for (int i = 0; i < reducer->width; i++)
+	{
 		reducer->row[i] = gf_vector_get(version->columns[i], version->row);
+		reducer->row[i].isnull |= !version->columns[i]->field->required;
+	}
 }
 
 /* These apply a version to the row, and return whether it leaves the row deleted. */

@@ -26,6 +26,9 @@ gf_paimon_combines_rows(const GfPaimon *table)
 
 extern bool gf_paimon_ignores_deletes(const GfPaimon *table);
 
+/* Of the engines that combine rows. */
+extern bool gf_paimon_delete_removes_row(const GfPaimon *table);
+
 /* A stored row. */
 typedef struct GfPaimonVersion
 {
@@ -43,8 +46,8 @@ extern int gf_paimon_place_field(List **fields, const GfField *field);
 extern GfPaimonReducer *gf_paimon_reducer_create(const GfPaimon *table, List **fields);
 
 /*
- * Reduces the versions of a key, and may reorder them. False if the key has no row. Otherwise
- * *result is one of them, or has no columns and is a row of gf_paimon_reducer_rows().
+ * Reduces the versions of a key, and may reorder them. False if the key has no row, and then
+ * *result may not be set. Otherwise it is one of them, or has no columns and is a row of gf_paimon_reducer_rows().
  */
 extern bool gf_paimon_reduce(GfPaimonReducer *reducer, GfPaimonVersion *versions, int count,
                              GfPaimonVersion *result);

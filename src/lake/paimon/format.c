@@ -8,30 +8,36 @@
 #include "lake/paimon/engine.h"
 #include "lake/paimon/merge.h"
 #include "lake/paimon/plan.h"
-#include "lake/paimon/snapshot.h"
+#include "lake/paimon/writer.h"
 
-/* Options that change what the files mean, with the one value of each that is understood. */
-static const struct
-{
-	const char *key;
-	const char *value;
-} plain_options[] = {
+/* Any other value of these changes what the files mean. */
+static const GfPaimonSetting plain_settings[] = {
 	{"branch", "main"},
 	{"chain-table.enabled", "false"},
 	{"data-evolution.enabled", "false"},
+	{"manifest.format", "avro"},
 	{"pk-clustering-override", "false"},
 	{"postpone.merge-on-read", "false"},
 	{"query-auth.enabled", "false"},
 	{"scan.fallback-branch", ""},
 	{"scan.primary-branch", ""},
 	{"sequence.snapshot-ordering", "false"},
+	{NULL},
 };
 
 static void
-refuse_option(const GfPaimon *table, const char *key)
+require_settings(const GfPaimon *table, const GfPaimonSetting *settings)
 {
-	gf_paimon_refuse_reading(table, psprintf("the option \"%s\" with the value \"%s\"", key,
-	                                         gf_paimon_option(table->schema, key, "")));
+	const char *unusual = gf_paimon_unusual_setting(table->schema, settings);
+
+	if (unusual != NULL)
+		gf_paimon_refuse_reading(table, unusual);
+}
+
+static void
+require_setting(const GfPaimon *table, const char *key, const char *value)
+{
+	require_settings(table, (GfPaimonSetting[]){{key, value}, {NULL}});
 }
 
 static void
@@ -40,13 +46,9 @@ check_readable(const GfPaimon *table)
 	const GfPaimonSchema *schema = table->schema;
 	ListCell *cell;
 
-	if (!gf_paimon_option_is(schema, "type", "table", "table") &&
-	    !gf_paimon_option_is(schema, "type", "", "materialized-table"))
-		refuse_option(table, "type");
-	for (size_t i = 0; i < lengthof(plain_options); i++)
-		if (!gf_paimon_option_is(schema, plain_options[i].key, plain_options[i].value,
-		                         plain_options[i].value))
-			refuse_option(table, plain_options[i].key);
+	require_settings(table, plain_settings);
+	if (!gf_paimon_option_is(schema, "type", "", "materialized-table"))
+		require_setting(table, "type", "table");
 	if (schema->key != NIL)
 		gf_paimon_engine(table);
 
@@ -55,14 +57,11 @@ check_readable(const GfPaimon *table)
 		const GfField *field = lfirst(cell);
 
 		/* Some versions of Paimon show it in place of NULL, and others do not. */
-		char *key = psprintf("fields.%s.default-value", field->name);
-
-		if (gf_paimon_option(schema, key, NULL) != NULL)
-			refuse_option(table, key);
+		require_setting(table, psprintf("fields.%s.default-value", field->name), "");
 		if (field->kind >= GF_KIND_LIST &&
 		    (list_member_ptr(schema->key, field) || list_member_ptr(schema->partition, field)))
 			gf_paimon_refuse_reading(
-				table, psprintf("a key \"%s\" of the type %s", field->name, field->type_name));
+				table, gf_paimon_typed("a key", field));
 	}
 }
 
@@ -120,6 +119,7 @@ static void
 load(GfLake *lake)
 {
 	GfPaimon *table = palloc0(sizeof(GfPaimon));
+	ListCell *cell;
 
 	table->lake = lake;
 	table->folder = find_folder(lake);
@@ -134,6 +134,9 @@ load(GfLake *lake)
 	lake->state = table;
 	lake->schema = table->schema->row;
 	lake->key_ids = certain_key(table->schema);
+	foreach (cell, table->schema->partition)
+		lake->partition_ids = lappend_int(lake->partition_ids, ((GfField *) lfirst(cell))->id);
+	lake->row_changes = table->schema->key != NIL ? GF_CHANGES_BY_KEY : GF_CHANGES_NONE;
 	lake->has_snapshot = table->snapshot != NULL;
 	if (lake->has_snapshot)
 	{
@@ -149,4 +152,5 @@ const GfTableFormat gf_paimon_format = {
 	.plan = gf_paimon_plan,
 	.open_merge = gf_paimon_open_merge,
 	.snapshots = gf_paimon_snapshot_infos,
+	.write = &gf_paimon_write_format,
 };

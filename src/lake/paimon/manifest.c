@@ -9,6 +9,7 @@
 
 #include "format/avro.h"
 #include "lake/paimon/manifest.h"
+#include "lake/paimon/row.h"
 
 #define NEWEST_VERSION 2
 
@@ -360,14 +361,41 @@ gf_paimon_indexes(GfPaimon *table, const GfPaimonSnapshot *snapshot)
 	return snapshot != NULL ? snapshot->indexes : NIL;
 }
 
-char *
-gf_paimon_data_path(const GfPaimon *table, const GfPaimonEntry *entry)
+GfDataFile *
+gf_paimon_data_file(GfPaimon *table, const GfPaimonEntry *entry)
 {
-	char *path = external_path(entry->file);
+	const char *extension = strrchr(entry->name, '.') != NULL ? strrchr(entry->name, '.') + 1 : "";
+	GfDataFile *file = palloc(sizeof(GfDataFile));
 
-	return path != NULL
-			   ? path
-			   : gf_paimon_bucket_path(table, entry->partition, entry->bucket, entry->name);
+	*file = (GfDataFile){.path = external_path(entry->file),
+	                     .size = entry->size,
+	                     .rows = entry->rows,
+	                     .partition = entry->partition->name,
+	                     .matching = GF_MATCH_WRITTEN,
+	                     .written = gf_paimon_schema(table, entry->schema_id)->written,
+	                     .constants = entry->partition->constants};
+	if (file->path == NULL)
+		file->path = gf_paimon_bucket_path(table, entry->partition, entry->bucket, entry->name);
+	if (!gf_paimon_file_format(extension, &file->format))
+		gf_paimon_refuse_reading(table, psprintf("the file format \"%s\"", extension));
+	return file;
+}
+
+const GfScalar *
+gf_paimon_key(const GfPaimonEntry *entry, const char *name, List *key)
+{
+	GfScalar row = gf_paimon_required(entry->file, name, GF_KIND_BINARY);
+	const GfScalar *values = gf_paimon_row_parse(&row, key);
+
+	if (values == NULL)
+		gf_raise_corrupt(entry->record.path, "A key in it is damaged.");
+	return values;
+}
+
+int64
+gf_paimon_last_sequence(const GfPaimonEntry *entry)
+{
+	return number(entry->file, "_MAX_SEQUENCE_NUMBER", PG_INT64_MIN, PG_INT64_MAX - PG_INT32_MAX);
 }
 
 char *

@@ -87,7 +87,14 @@ extern List *gf_paimon_net_entries(List *entries);
 /* A List of GfPaimonIndex. */
 extern List *gf_paimon_indexes(GfPaimon *table, const GfPaimonSnapshot *snapshot);
 
-extern char *gf_paimon_data_path(const GfPaimon *table, const GfPaimonEntry *entry);
+/* An entry's file, without its deletion vector. */
+extern GfDataFile *gf_paimon_data_file(GfPaimon *table, const GfPaimonEntry *entry);
+
+/* The values of its _MIN_KEY or _MAX_KEY. */
+extern const GfScalar *gf_paimon_key(const GfPaimonEntry *entry, const char *name, List *key);
+
+extern int64 gf_paimon_last_sequence(const GfPaimonEntry *entry);
+
 extern char *gf_paimon_index_path(const GfPaimon *table, const GfPaimonPartition *partition,
                                   int bucket, const char *name);
 

@@ -11,7 +11,7 @@
 #include "utils/memutils.h"
 
 #include "lake/file_scan.h"
-#include "lake/paimon/engine.h"
+#include "lake/paimon/gather.h"
 #include "lake/paimon/merge.h"
 #include "lake/paimon/row.h"
 
@@ -37,7 +37,6 @@ typedef struct Merge
 	GfReading *reading;
 	MemoryContext context;
 	List *fields; /* the outputs, then the others that are needed */
-	int output_count;
 	const GfPredicate *on_keys;
 	GfPaimonReducer *reducer;
 
@@ -51,8 +50,7 @@ typedef struct Merge
 
 	GfPaimonVersion *versions;
 	GfPaimonVersion *picks;
-	MemoryContext batch_context;
-	GfBuilder **builders; /* by output, for those without a fixed size */
+	GfPaimonGatherer *gatherer;
 	GfBatch batch;
 } Merge;
 
@@ -235,55 +233,6 @@ pick_rows(Merge *merge)
 	return count;
 }
 
-#define GATHER(type)                                                                               \
-	for (int32 i = 0; i < count; i++)                                                              \
-	{                                                                                              \
-		const GfVector *from = picks[i].columns != NULL ? picks[i].columns[column] : made;         \
-                                                                                                   \
-		((type *) values)[i] = ((const type *) from->values)[picks[i].row];                        \
-		nulls[i] = gf_vector_is_null(from, picks[i].row);                                          \
-	}
-
-static const GfVector *
-gather_fixed(const Merge *merge, int column, int32 count)
-{
-	const GfField *field = list_nth(merge->fields, column);
-	const GfVector *made = gf_paimon_reducer_rows(merge->reducer, column);
-	const GfPaimonVersion *picks = merge->picks;
-	int width = gf_field_width(field);
-	void *values = palloc((size_t) count * width);
-	bool *nulls = palloc(count);
-	GfVector *vector = palloc(sizeof(GfVector));
-
-	if (width == sizeof(bool))
-		GATHER(bool)
-	else if (width == sizeof(int32))
-		GATHER(int32)
-	else if (width == sizeof(int64))
-		GATHER(int64)
-	else
-		GATHER(int128)
-	*vector = (GfVector){field, count, memchr(nulls, true, count) ? nulls : NULL, values};
-	return vector;
-}
-
-static const GfVector *
-gather_varying(const Merge *merge, int column, int32 count)
-{
-	const GfVector *made = gf_paimon_reducer_rows(merge->reducer, column);
-	GfBuilder *builder = merge->builders[column];
-
-	gf_builder_reset(builder);
-	for (const GfPaimonVersion *pick = merge->picks; pick < merge->picks + count; pick++)
-	{
-		GfScalar value =
-			gf_vector_get(pick->columns != NULL ? pick->columns[column] : made, pick->row);
-
-		gf_builder_append(builder, &value);
-	}
-	return gf_builder_vector(builder);
-}
-
 static const GfBatch *
 next_batch(GfStream *stream)
 {
@@ -291,7 +240,6 @@ next_batch(GfStream *stream)
 	MemoryContext caller = MemoryContextSwitchTo(merge->context);
 	ListCell *cell;
 
-	gf_paimon_reducer_forget(merge->reducer);
 	do
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -302,12 +250,7 @@ next_batch(GfStream *stream)
 		merge->batch.rows = pick_rows(merge);
 	} while (merge->batch.rows == 0 && merge->drained != NIL);
 
-	MemoryContextReset(merge->batch_context);
-	MemoryContextSwitchTo(merge->batch_context);
-	for (int i = 0; i < merge->output_count; i++)
-		merge->batch.columns[i] = merge->builders[i] != NULL
-		                              ? gather_varying(merge, i, merge->batch.rows)
-		                              : gather_fixed(merge, i, merge->batch.rows);
+	merge->batch.columns = gf_paimon_gather(merge->gatherer, merge->picks, merge->batch.rows);
 	MemoryContextSwitchTo(caller);
 	return merge->batch.rows > 0 ? &merge->batch : NULL;
 }
@@ -328,7 +271,7 @@ prepare_key(Merge *merge, const GfPaimon *table, const GfPredicate *predicate)
 
 		if (gf_paimon_loses_digits(field))
 			gf_paimon_refuse_reading(
-				table, psprintf("a key \"%s\" of the type %s", field->name, field->type_name));
+				table, gf_paimon_typed("a key", field));
 		merge->key_columns[foreach_current_index(cell)] =
 			gf_paimon_place_field(&merge->fields, field);
 		ids = lappend_int(ids, field->id);
@@ -377,18 +320,11 @@ gf_paimon_open_merge(GfReading *reading, const GfTask *task, List *fields,
 	merge->reading = reading;
 	merge->context = CurrentMemoryContext;
 	merge->fields = list_copy(fields);
-	merge->output_count = list_length(fields);
 	merge->reducer = gf_paimon_reducer_create(reading->lake->state, &merge->fields);
 	prepare_key(merge, reading->lake->state, predicate);
 	prepare_runs(merge, task->files);
 
 	merge->picks = palloc(GF_BATCH_ROWS * sizeof(GfPaimonVersion));
-	merge->batch_context =
-		AllocSetContextCreate(merge->context, "gravflink batch", ALLOCSET_DEFAULT_SIZES);
-	merge->batch.columns = palloc(merge->output_count * sizeof(GfVector *));
-	merge->builders = palloc0(merge->output_count * sizeof(GfBuilder *));
-	for (int i = 0; i < merge->output_count; i++)
-		if (gf_field_width(list_nth(fields, i)) == 0)
-			merge->builders[i] = gf_builder_create(list_nth(fields, i));
+	merge->gatherer = gf_paimon_gatherer_create(merge->reducer, fields);
 	return &merge->stream;
 }

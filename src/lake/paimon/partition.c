@@ -219,13 +219,18 @@ gf_paimon_partition(GfPaimon *table, const GfScalar *row, const char *path)
 	return partition;
 }
 
-char *
-gf_paimon_bucket_path(const GfPaimon *table, const GfPaimonPartition *partition, int bucket,
-                      const char *name)
+const char *
+gf_paimon_partition_path(const GfPaimon *table, const GfPaimonPartition *partition)
 {
 	const char *data = gf_paimon_option(table->schema, "data-file.path-directory", NULL);
 	const char *folder = data != NULL ? psprintf("%s/%s", table->folder, data) : table->folder;
 
-	return psprintf("%s/%s%sbucket-%d/%s", folder, partition->name != NULL ? partition->name : "",
-	                partition->name != NULL ? "/" : "", bucket, name);
+	return partition->name != NULL ? psprintf("%s/%s", folder, partition->name) : folder;
+}
+
+char *
+gf_paimon_bucket_path(const GfPaimon *table, const GfPaimonPartition *partition, int bucket,
+                      const char *name)
+{
+	return psprintf("%s/bucket-%d/%s", gf_paimon_partition_path(table, partition), bucket, name);
 }

@@ -13,6 +13,8 @@
 #include "lake/paimon/engine.h"
 #include "lake/paimon/plan.h"
 #include "lake/paimon/prune.h"
+#include "lake/paimon/records.h"
+#include "lake/paimon/removal.h"
 #include "lake/paimon/row.h"
 
 typedef struct Planner
@@ -77,35 +79,14 @@ load_vectors(Planner *planner)
 	}
 }
 
-static GfFileFormat
-format_of(const GfPaimon *table, const char *name)
-{
-	const char *extension = strrchr(name, '.') != NULL ? strrchr(name, '.') + 1 : "";
-
-	if (pg_strcasecmp(extension, "parquet") == 0)
-		return GF_FORMAT_PARQUET;
-	if (pg_strcasecmp(extension, "orc") == 0)
-		return GF_FORMAT_ORC;
-	if (pg_strcasecmp(extension, "avro") == 0)
-		return GF_FORMAT_AVRO;
-	gf_paimon_refuse_reading(table, psprintf("the file format \"%s\"", extension));
-}
-
 static GfDataFile *
 data_file(const Planner *planner, const GfPaimonEntry *entry)
 {
 	GfDeleteFile *vector = gf_byte_map_find(planner->vectors, entry->name, strlen(entry->name));
-	GfDataFile *file = palloc(sizeof(GfDataFile));
+	GfDataFile *file = gf_paimon_data_file(planner->table, entry);
 
-	*file = (GfDataFile){.path = gf_paimon_data_path(planner->table, entry),
-	                     .format = format_of(planner->table, entry->name),
-	                     .size = entry->size,
-	                     .rows = entry->rows,
-	                     .partition = entry->partition->name,
-	                     .matching = GF_MATCH_WRITTEN,
-	                     .written = gf_paimon_schema(planner->table, entry->schema_id)->written,
-	                     .constants = entry->partition->constants,
-	                     .deletes = vector != NULL ? list_make1(vector) : NIL};
+	if (vector != NULL)
+		file->deletes = list_make1(vector);
 	return file;
 }
 
@@ -250,17 +231,6 @@ compare_files(const void *left, const void *right, void *key)
 	return order != 0 ? order : gf_paimon_compare(key, one->min, other->min);
 }
 
-static const GfScalar *
-key_bound(const GfPaimonEntry *entry, const char *name, List *key)
-{
-	GfScalar row = gf_paimon_required(entry->file, name, GF_KIND_BINARY);
-	const GfScalar *values = gf_paimon_row_parse(&row, key);
-
-	if (values == NULL)
-		gf_raise_corrupt(entry->record.path, "A key in it is damaged.");
-	return values;
-}
-
 static void
 plan_keyed(Planner *planner, List *entries)
 {
@@ -273,8 +243,8 @@ plan_keyed(Planner *planner, List *entries)
 	{
 		const GfPaimonEntry *entry = list_nth(entries, i);
 
-		files[i] = (KeyedFile){entry, i, key_bound(entry, "_MIN_KEY", key),
-		                       key_bound(entry, "_MAX_KEY", key)};
+		files[i] = (KeyedFile){entry, i, gf_paimon_key(entry, "_MIN_KEY", key),
+		                       gf_paimon_key(entry, "_MAX_KEY", key)};
 	}
 	qsort_arg(files, count, sizeof(KeyedFile), compare_files, key);
 
@@ -339,15 +309,38 @@ entries_in_partitions(Planner *planner)
 	return entries;
 }
 
+static List *
+changed_entries(GfPaimon *table, List *entries, const GfChanges *changes)
+{
+	GfPaimonRemoval removal = gf_paimon_removal(table, changes);
+	List *kept = NIL;
+	ListCell *cell;
+
+	foreach (cell, entries)
+		if (!gf_paimon_removes(&removal, lfirst(cell)))
+			kept = lappend(kept, lfirst(cell));
+	return list_concat(kept, gf_paimon_added_entries(table, changes->added));
+}
+
 void
 gf_paimon_plan(GfLake *lake, const GfPredicate *predicate, GfPlan *plan)
 {
+	gf_paimon_plan_changed(lake, predicate, NULL, plan);
+}
+
+void
+gf_paimon_plan_changed(GfLake *lake, const GfPredicate *predicate, const GfChanges *changes,
+                       GfPlan *plan)
+{
 	Planner planner = {lake->state, gf_paimon_pruner_create(lake->state, predicate), plan};
+	List *entries = gf_paimon_net_entries(entries_in_partitions(&planner));
 	List *keyed = NIL;
 	ListCell *cell;
 
 	load_vectors(&planner);
-	foreach (cell, gf_paimon_net_entries(entries_in_partitions(&planner)))
+	if (changes != NULL)
+		entries = changed_entries(planner.table, entries, changes);
+	foreach (cell, entries)
 	{
 		GfPaimonEntry *entry = lfirst(cell);
 

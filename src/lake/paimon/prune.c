@@ -13,9 +13,6 @@
 /* So many keys are sure to reach every bucket. */
 #define MAX_HASHES 20000
 
-/* A larger count of buckets is not worth a bitmap. */
-#define MAX_BUCKETS 1000000
-
 struct GfPaimonPruner
 {
 	GfPaimon *table;
@@ -151,7 +148,7 @@ bucket_may_match(GfPaimonPruner *pruner, const GfPaimonEntry *entry, const GfPai
 {
 	ListCell *cell;
 
-	if (!pruner->knows_hashes || entry->buckets <= 0 || entry->buckets > MAX_BUCKETS ||
+	if (!pruner->knows_hashes || entry->buckets <= 0 || entry->buckets > GF_PAIMON_MAX_BUCKETS ||
 	    entry->bucket < 0 || !hashes_alike(schema->bucket_key, pruner->table->schema->bucket_key))
 		return true;
 	if (entry->buckets != pruner->bucket_count)

@@ -5,7 +5,6 @@
 
 #include "common/int.h"
 
-#include "format/reader.h"
 #include "lake/paimon/schema.h"
 
 #define NEWEST_VERSION 3
@@ -65,7 +64,7 @@ parse_simple_type(const char *type, GfField *field)
 			field->kind = simple_types[i].kind;
 			precision = simple_types[i].precision;
 		}
-	if (arguments != NULL && !gf_kind_is_bytes(field->kind))
+	if (arguments != NULL && field->kind != GF_KIND_BINARY)
 	{
 		precision = strtoi64(arguments + 1, &end, 10);
 		scale = *end == ',' ? strtoi64(end + 1, NULL, 10) : 0;
@@ -73,7 +72,10 @@ parse_simple_type(const char *type, GfField *field)
 	if (field->kind == GF_KIND_TIMESTAMP && strstr(type, "WITH LOCAL TIME ZONE") != NULL)
 		field->kind = GF_KIND_TIMESTAMPTZ;
 
-	if (scale < 0 || scale > precision || precision > GF_MAX_PRECISION ||
+	if (field->kind == GF_KIND_STRING && precision >= PG_INT32_MAX)
+		precision = 0;
+	if (scale < 0 || scale > precision ||
+	    (field->kind != GF_KIND_STRING && precision > GF_MAX_PRECISION) ||
 	    (field->kind == GF_KIND_DECIMAL && precision == 0))
 		field->kind = GF_KIND_UNSUPPORTED;
 	field->precision = (int) precision;
@@ -225,6 +227,7 @@ gf_paimon_schema_parse(const char *path, const json_t *json)
 	schema->id = json_integer_value(json_object_get(json, "id"));
 	schema->path = path;
 	schema->row = row;
+	schema->definitions = json_object_get(json, "fields");
 	schema->options = json_object_get(json, "options");
 	schema->partition = listed_fields(schema, json_object_get(json, "partitionKeys"));
 	schema->primary_key = listed_fields(schema, json_object_get(json, "primaryKeys"));
@@ -286,4 +289,29 @@ gf_paimon_amount(const GfPaimonSchema *schema, const char *key, int64 absent)
 	    pg_mul_s64_overflow(amount, INT64CONST(1) << 10 * (unit - units), &amount))
 		gf_raise_corrupt(schema->path, "Its option \"%s\" is not a number or a size.", key);
 	return amount;
+}
+
+const char *
+gf_paimon_unusual_setting(const GfPaimonSchema *schema, const GfPaimonSetting *settings)
+{
+	for (; settings->key != NULL; settings++)
+		if (!gf_paimon_option_is(schema, settings->key, settings->value, settings->value))
+			return psprintf("the option \"%s\" with the value \"%s\"", settings->key,
+			                gf_paimon_option(schema, settings->key, ""));
+	return NULL;
+}
+
+const char *
+gf_paimon_typed(const char *role, const GfField *field)
+{
+	return psprintf("%s \"%s\" of the type %s", role, field->name, field->type_name);
+}
+
+bool
+gf_paimon_file_format(const char *name, GfFileFormat *format)
+{
+	*format = pg_strcasecmp(name, "orc") == 0    ? GF_FORMAT_ORC
+	          : pg_strcasecmp(name, "avro") == 0 ? GF_FORMAT_AVRO
+	                                             : GF_FORMAT_PARQUET;
+	return *format != GF_FORMAT_PARQUET || pg_strcasecmp(name, "parquet") == 0;
 }

@@ -4,12 +4,13 @@
 #ifndef GF_LAKE_PAIMON_SCHEMA_H
 #define GF_LAKE_PAIMON_SCHEMA_H
 
-#include "format/field.h"
-#include "format/json.h"
+#include "format/reader.h"
 
 /* Values of the option "bucket" that are no count. */
 #define GF_PAIMON_DYNAMIC_BUCKETS (-1) /* without a primary key: just bucket 0 */
 #define GF_PAIMON_POSTPONED_BUCKET (-2)
+
+#define GF_PAIMON_MAX_BUCKETS 1000000 /* that are written to, or pruned */
 
 /* A primary key table's files hold the key again under this prefix, then two hidden columns. */
 #define GF_PAIMON_KEY_PREFIX "_KEY_"
@@ -30,6 +31,7 @@ typedef struct GfPaimonSchema
 	const char *path;
 	const GfField *row;
 	const GfField *written; /* for GfDataFile.written */
+	json_t *definitions; /* of the row's fields */
 	json_t *options;        /* an object of strings */
 	int buckets;
 
@@ -49,6 +51,21 @@ extern const char *gf_paimon_option(const GfPaimonSchema *schema, const char *ke
 extern bool gf_paimon_option_is(const GfPaimonSchema *schema, const char *key, const char *absent,
                                 const char *value);
 extern bool gf_paimon_flag(const GfPaimonSchema *schema, const char *key);
+
+/* An option with the one value of it that is understood, which is also its default. */
+typedef struct GfPaimonSetting
+{
+	const char *key; /* NULL ends an array */
+	const char *value;
+} GfPaimonSetting;
+
+/* Noun phrases for a refusal. The first is NULL if the table has all of the settings. */
+extern const char *gf_paimon_unusual_setting(const GfPaimonSchema *schema,
+                                             const GfPaimonSetting *settings);
+extern const char *gf_paimon_typed(const char *role, const GfField *field);
+
+/* False unless the name is parquet, orc or avro. */
+extern bool gf_paimon_file_format(const char *name, GfFileFormat *format);
 
 /* A whole number, or a size such as "8 mb". */
 extern int64 gf_paimon_amount(const GfPaimonSchema *schema, const char *key, int64 absent);

@@ -291,6 +291,21 @@ bind_columns(LakeWriter *writer)
 	}
 }
 
+static void
+check_change(const LakeWriter *writer)
+{
+	const GfWriteRequest *request = writer->request;
+	const GfWriteFormat *format = writer->spec->lake->format->write;
+	List *assigned_ids = NIL;
+
+	if (request->command == GF_INSERT || format->check_change == NULL)
+		return;
+	for (int i = 0; request->command == GF_UPDATE && i < writer->width; i++)
+		if (request->named[writer->columns[i].given->attnum - 1])
+			assigned_ids = lappend_int(assigned_ids, writer->columns[i].field->id);
+	format->check_change(writer->spec, request->command == GF_DELETE, assigned_ids);
+}
+
 static const GfWriterMethods writer_methods = {.write = write_row, .finish = finish};
 
 GfWriter *
@@ -309,6 +324,7 @@ gf_lake_open_writer(const GfWriteRequest *request)
 	if (request->command != GF_INSERT)
 		writer->read = gf_lake_pin(request->table, request->view);
 	bind_columns(writer);
+	check_change(writer);
 	writer->rows = gf_row_buffer_create(gf_sink_fields(writer->spec->lake));
 	return &writer->writer;
 }

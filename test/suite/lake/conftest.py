@@ -10,6 +10,7 @@ from support.hive import Hive
 from support.iceberg import Iceberg
 from support.lake import Lake
 from support.metalake import Metalake
+from support.paimon import Paimon, temporary_paimon
 
 
 @pytest.fixture
@@ -35,3 +36,8 @@ def new_iceberg(
 @pytest.fixture
 def iceberg(new_iceberg: Callable[..., Iceberg]) -> Iceberg:
     return new_iceberg()
+
+
+@pytest.fixture
+def paimon(remotes_cleanup: contextlib.ExitStack) -> Paimon:
+    return remotes_cleanup.enter_context(temporary_paimon())

@@ -9,14 +9,8 @@ import pyarrow as pa
 import pytest
 
 from support.lake import scan_counts
-from support.paimon import temporary_paimon
 
 PAIR = {"id": pa.int64(), "v": pa.string()}
-
-
-@pytest.fixture
-def paimon(remotes_cleanup):
-    return remotes_cleanup.enter_context(temporary_paimon())
 
 
 @pytest.fixture

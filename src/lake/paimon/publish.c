@@ -1,0 +1,275 @@
+/*
+ * The step that makes a Paimon commit permanent: creating snapshot-N if it is absent.
+ *
+ * That is atomic here on every store. But Paimon itself tests and then writes on an object store,
+ * relying on the catalog's lock, so that lock is taken whenever Paimon would take it.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "nodes/bitmapset.h"
+#include "utils/timestamp.h"
+
+#include "database/aside.h"
+#include "lake/hive/metastore.h"
+#include "lake/paimon/publish.h"
+#include "source/transaction.h"
+
+/* After this long others may break a jdbc lock of ours, which a killed backend leaves behind. */
+#define LOCK_SECONDS "60"
+#define LONGEST_LOCK_BACKOFF 4
+
+typedef struct Publication
+{
+	const GfPaimon *table;
+	GfChanges *changes;
+	int64 id;
+	const char *path;
+	const char *text;
+	bool landed;
+} Publication;
+
+typedef void (*Step)(void *publication);
+
+/* The step's error, or NULL. */
+static ErrorData *
+failure_of(Step step, Publication *publication)
+{
+	MemoryContext context = CurrentMemoryContext;
+	uint32 holdoff = InterruptHoldoffCount;
+	ErrorData *volatile failure = NULL;
+
+	PG_TRY();
+	{
+		step(publication);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		failure = CopyErrorData();
+		FlushErrorState();
+		InterruptHoldoffCount = holdoff;
+	}
+	PG_END_TRY();
+	return failure;
+}
+
+static const char *
+catalog_option(const GfPaimon *table, const char *key, const char *absent)
+{
+	const char *value =
+		json_string_value(json_object_get(gf_lake_catalog(table->lake)->engine, key));
+
+	return value != NULL ? value : absent;
+}
+
+static bool
+has_backend(const GfPaimon *table, const char *backend)
+{
+	return pg_strcasecmp(catalog_option(table, "metastore", "filesystem"), backend) == 0;
+}
+
+static bool
+starts_with(const char *text, const char *prefix)
+{
+	return pg_strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool
+is_local(const GfPaimon *table)
+{
+	return starts_with(table->folder, "/") || starts_with(table->folder, "file:");
+}
+
+static bool
+takes_lock(const GfPaimon *table)
+{
+	bool on_objects = !is_local(table) && !starts_with(table->folder, "hdfs:");
+
+	return pg_strcasecmp(catalog_option(table, "lock.enabled", on_objects ? "true" : "false"),
+	                     "true") == 0;
+}
+
+/* Settles the outcome if the file is there. Its text has a UUID, so no other writer has that. */
+static void
+look_at_file(void *argument)
+{
+	Publication *publication = argument;
+	size_t length;
+	char *text = gf_storage_read(publication->table->lake->storage, publication->path, true, &length);
+
+	if (text != NULL)
+	{
+		publication->landed = strcmp(text, publication->text) == 0;
+		publication->changes->in_doubt = publication->landed;
+	}
+}
+
+static void
+create_file(void *argument)
+{
+	Publication *publication = argument;
+
+	publication->changes->in_doubt = true;
+	publication->landed = gf_storage_create_if_absent(
+		publication->table->lake->storage, publication->path, publication->text,
+		strlen(publication->text));
+
+	/* What took the name may be this very request, sent again after a lost reply. */
+	if (!publication->landed)
+		look_at_file(publication);
+}
+
+static void
+create_or_find_out(void *argument)
+{
+	Publication *publication = argument;
+	GfChanges *changes = publication->changes;
+	ErrorData *failure = failure_of(create_file, publication);
+
+	if (failure != NULL && failure->sqlerrcode != ERRCODE_QUERY_CANCELED &&
+	    failure_of(look_at_file, publication) == NULL && changes->in_doubt &&
+	    !publication->landed && is_local(publication->table))
+	{
+		changes->in_doubt = false;
+		ReThrowError(failure);
+	}
+	if (changes->in_doubt && !publication->landed)
+		gf_raise_unknown_outcome(changes->participant,
+		                         psprintf("Creating snapshot %lld: %s.", (long long) publication->id,
+		                                  failure != NULL ? failure->message : "it vanished"));
+}
+
+static GfAsideChange
+change_lock(const GfPaimon *table, const char *sql)
+{
+	const GfCatalogTable *named = table->lake->named;
+	char *name = psprintf("%s.%s", named->schema, named->name);
+	char *id = psprintf("%s.%s", catalog_option(table, "catalog-key", "jdbc"),
+	                    pg_server_to_any(name, (int) strlen(name), PG_UTF8));
+	GfAsideChange change =
+		gf_aside_change((GfAside){table->lake->server, named, sql, list_make1(id)});
+
+	if (change.unknown != NULL)
+		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+		        errmsg("could not change the catalog's lock on table %s", table->lake->name),
+		        errdetail("%s", change.unknown));
+	return change;
+}
+
+static void
+take_jdbc_lock(const GfPaimon *table)
+{
+	const GfPeer *peer = &table->lake->server->peer;
+	TimestampTz start = GetCurrentTimestamp();
+	char *break_expired =
+		psprintf("DELETE FROM paimon_distributed_locks WHERE lock_id = ? AND %s > expire_time_seconds",
+		         starts_with(catalog_option(table, "uri", ""), "jdbc:postgresql:")
+		             ? "EXTRACT(EPOCH FROM now() - acquired_at)"
+		             : "TIMESTAMPDIFF(SECOND, acquired_at, now())");
+
+	for (int attempt = 0;
+	     change_lock(table, "INSERT INTO paimon_distributed_locks (lock_id, expire_time_seconds) "
+	                        "VALUES (?, " LOCK_SECONDS ")")
+	         .duplicate;
+	     attempt++)
+	{
+		if (change_lock(table, break_expired).rows > 0)
+			continue;
+		if (peer->request_timeout > 0 &&
+		    TimestampDifferenceMilliseconds(start, GetCurrentTimestamp()) > peer->request_timeout)
+			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+			        errmsg("table %s stayed locked in its catalog for %lld ms", table->lake->name,
+			               (long long) peer->request_timeout),
+			        errhint("Look at paimon_distributed_locks, or raise request_timeout."));
+		gf_back_off(Min(attempt, LONGEST_LOCK_BACKOFF));
+	}
+}
+
+static void
+release_jdbc_lock(void *argument)
+{
+	change_lock(((Publication *) argument)->table,
+	            "DELETE FROM paimon_distributed_locks WHERE lock_id = ?");
+}
+
+static void
+publish_under_jdbc_lock(Publication *publication)
+{
+	ErrorData *failure;
+
+	take_jdbc_lock(publication->table);
+	failure = failure_of(create_or_find_out, publication);
+	if (failure_of(release_jdbc_lock, publication) != NULL)
+		ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
+		        errmsg("table %s may stay locked in its catalog for " LOCK_SECONDS " seconds",
+		               publication->table->lake->name));
+	if (failure != NULL)
+		ReThrowError(failure);
+}
+
+static GfMetastore *
+open_metastore(const GfPaimon *table)
+{
+	return gf_metastore_open(table->lake, catalog_option(table, "uri", ""));
+}
+
+static void
+write_hint(void *argument)
+{
+	const Publication *publication = argument;
+	GfOutput *output = gf_output_create(publication->table->lake->storage,
+	                                    gf_paimon_path(publication->table, "snapshot", "LATEST"));
+	char *text = psprintf("%lld", (long long) publication->id);
+
+	gf_output_write(output, text, strlen(text));
+	gf_output_finish(output);
+}
+
+bool
+gf_paimon_publish(const GfPaimon *table, GfChanges *changes, int64 id, const char *text)
+{
+	Publication publication = {table, changes, id, gf_paimon_snapshot_path(table, id), text};
+
+	if (takes_lock(table) && has_backend(table, "jdbc"))
+		publish_under_jdbc_lock(&publication);
+	else if (takes_lock(table) && has_backend(table, "hive"))
+		gf_metastore_locked(open_metastore(table), create_or_find_out, &publication);
+	else
+		create_or_find_out(&publication);
+
+	/* Readers look past a stale hint, so it is no matter if this fails. */
+	if (publication.landed)
+		failure_of(write_hint, &publication);
+	return publication.landed;
+}
+
+void
+gf_paimon_register_partitions(const GfPaimon *table, const GfChanges *changes)
+{
+	Bitmapset *listed = NULL;
+	List *partitions = NIL;
+	GfMetastore *metastore;
+	ListCell *cell;
+
+	if (!has_backend(table, "hive") || table->schema->partition == NIL ||
+	    !gf_paimon_flag(table->schema, "metastore.partitioned-table"))
+		return;
+
+	foreach (cell, changes->added)
+	{
+		const GfPaimonPartition *written = gf_paimon_bucket_of_file(lfirst(cell))->partition;
+		GfHivePartition *partition;
+
+		if (bms_is_member(written->number, listed))
+			continue;
+		listed = bms_add_member(listed, written->number);
+		partition = palloc0(sizeof(GfHivePartition));
+		partition->values = written->texts;
+		partition->storage.location = gf_paimon_partition_path(table, written);
+		partitions = lappend(partitions, partition);
+	}
+	metastore = open_metastore(table);
+	gf_metastore_add_partitions(metastore, gf_metastore_table(metastore), partitions);
+}
