@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "utils/memutils.h"
 
 #include "lake/paimon/arrange.h"
@@ -149,8 +148,9 @@ hold(Arranger *arranger, const GfVector **values, int32 row, int32 kind)
 {
 	for (int i = 0; i < arranger->width + 2; i++)
 	{
-		GfScalar value = i < arranger->width ? gf_vector_get(values[i], row)
-		                                     : (GfScalar){.integer = i > arranger->width ? kind : 0};
+		GfScalar value = i < arranger->width
+		                     ? gf_vector_get(values[i], row)
+		                     : (GfScalar){.integer = i > arranger->width ? kind : 0};
 
 		gf_builder_reset(arranger->builders[i]);
 		gf_builder_append(arranger->builders[i], &value);
@@ -176,9 +176,9 @@ arrange_batch(Arranger *arranger, const GfBatch *batch)
 		for (int i = 0; i < arranger->width; i++)
 			values[i] = gf_vector_take(values[i], (GfSelection){rows});
 	}
-	arranger->batch = (GfBatch){rows, gf_paimon_file_columns(arranger->schema, values,
-	                                                         kinds_vector(kinds, rows),
-	                                                         arranger->sequence)};
+	arranger->batch =
+		(GfBatch){rows, gf_paimon_file_columns(arranger->schema, values, kinds_vector(kinds, rows),
+		                                       arranger->sequence)};
 }
 
 static const GfBatch *
@@ -208,16 +208,16 @@ catch_up_sequences(GfPaimonWriter *writer)
 	const GfPaimonSnapshot *latest;
 	ListCell *cell;
 
-	if (writer->numbered_in == GetCurrentCommandId(false))
+	if (writer->caught_up)
 		return;
 	latest = gf_paimon_latest_snapshot(writer->table);
-	if (latest != NULL && latest->id != writer->numbered_snapshot)
+	if (latest != NULL && latest->id != writer->followed_snapshot)
 	{
 		foreach (cell, gf_paimon_entries(writer->table, gf_paimon_manifests(writer->table, latest)))
 			gf_paimon_follow(writer, lfirst(cell));
-		writer->numbered_snapshot = latest->id;
+		writer->followed_snapshot = latest->id;
 	}
-	writer->numbered_in = GetCurrentCommandId(false);
+	writer->caught_up = true;
 }
 
 GfStream *

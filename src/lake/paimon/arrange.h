@@ -11,7 +11,8 @@ extern GfStream *gf_paimon_arrange(GfWriteSpec *spec, const GfDestination *desti
                                    GfStream *sorted);
 
 /* The file's columns from the table's and the rows' kinds, in the current memory context. */
-extern const GfVector **gf_paimon_file_columns(const GfPaimonSchema *schema, const GfVector **values,
-                                               const GfVector *kinds, int64 sequence);
+extern const GfVector **gf_paimon_file_columns(const GfPaimonSchema *schema,
+                                               const GfVector **values, const GfVector *kinds,
+                                               int64 sequence);
 
 #endif

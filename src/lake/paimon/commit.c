@@ -70,7 +70,8 @@ remove_entries(const GfPaimonDraft *draft, const GfPaimonRemoval *removal, List 
 			*kept = lappend(*kept, lfirst(cell));
 	}
 	if (named < list_length(draft->changes->removed))
-		gf_paimon_raise_conflict(draft->table, "compacted or removed a file that was to be deleted");
+		gf_paimon_raise_conflict(draft->table,
+		                         "compacted or removed a file that was to be deleted");
 	return removals;
 }
 
@@ -83,7 +84,8 @@ follow_kept_files(const GfPaimonDraft *draft, List *kept)
 	ListCell *cell;
 
 	foreach (cell, draft->changes->added)
-		written = bms_add_member(written, gf_paimon_bucket_of_file(lfirst(cell))->partition->number);
+		written =
+			bms_add_member(written, gf_paimon_bucket_of_file(lfirst(cell))->partition->number);
 	foreach (cell, kept)
 	{
 		const GfPaimonEntry *entry = lfirst(cell);
@@ -114,7 +116,8 @@ update_indexes(GfPaimonDraft *draft, const GfPaimonRemoval *removal)
 
 		if (strcmp(index->type, GF_PAIMON_HASH_INDEX) != 0 &&
 		    strcmp(index->type, GF_PAIMON_VECTOR_INDEX) != 0)
-			gf_paimon_refuse_writing(draft->table, psprintf("an index of the type \"%s\"", index->type));
+			gf_paimon_refuse_writing(draft->table,
+			                         psprintf("an index of the type \"%s\"", index->type));
 		if (!gf_paimon_removes_partition(removal, index->partition))
 			indexes = lappend(indexes, index);
 	}
@@ -210,7 +213,8 @@ try_to_commit(GfPaimonDraft *draft, bool renumbers)
 
 	set_text(snapshot, "indexManifest", update_indexes(draft, &removal));
 	set_manifest_list(draft, snapshot, "baseManifestList", gf_paimon_merged_manifests(draft));
-	set_manifest_list(draft, snapshot, "deltaManifestList", gf_paimon_write_manifests(draft, delta));
+	set_manifest_list(draft, snapshot, "deltaManifestList",
+	                  gf_paimon_write_manifests(draft, delta));
 	set_text(snapshot, "commitKind", overwrites ? "OVERWRITE" : "APPEND");
 	set_number(snapshot, "deltaRecordCount", net_rows(delta));
 	set_number(snapshot, "totalRecordCount", rows_before + net_rows(delta));

@@ -170,7 +170,8 @@ copy_file(GfPaimonWriter *writer, const GfDataFile *from, const char *path, int6
 		MemoryContextSwitchTo(batch_context);
 		gf_file_writer_write(output,
 		                     gf_paimon_file_columns(schema, batch->columns,
-		                                            batch->columns[list_length(fields) - 1], sequence),
+		                                            batch->columns[list_length(fields) - 1],
+		                                            sequence),
 		                     batch->rows);
 	}
 	return gf_file_writer_finish(output);
@@ -210,9 +211,9 @@ gf_paimon_renumber(const GfPaimonDraft *draft, List *entries)
 
 		CHECK_FOR_INTERRUPTS();
 		foreach (inner, ours != NULL ? ours->files : NIL)
-			ours->outrun = ours->outrun ||
-			               (gf_paimon_last_sequence(entry) >= gf_paimon_sequence_of(lfirst(inner)) &&
-			                share_a_key(draft->table, lfirst(inner), entry));
+			ours->outrun = ours->outrun || (gf_paimon_last_sequence(entry) >=
+			                                    gf_paimon_sequence_of(lfirst(inner)) &&
+			                                share_a_key(draft->table, lfirst(inner), entry));
 	}
 	foreach (cell, draft->changes->added)
 	{

@@ -84,8 +84,8 @@ bool
 gf_paimon_delete_removes_row(const GfPaimon *table)
 {
 	return gf_paimon_flag(table->schema, gf_paimon_engine(table) == GF_PAIMON_AGGREGATION
-	                                         ? "aggregation.remove-record-on-delete"
-	                                         : "partial-update.remove-record-on-delete");
+											 ? "aggregation.remove-record-on-delete"
+											 : "partial-update.remove-record-on-delete");
 }
 
 int

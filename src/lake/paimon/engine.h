@@ -47,7 +47,8 @@ extern GfPaimonReducer *gf_paimon_reducer_create(const GfPaimon *table, List **f
 
 /*
  * Reduces the versions of a key, and may reorder them. False if the key has no row, and then
- * *result may not be set. Otherwise it is one of them, or has no columns and is a row of gf_paimon_reducer_rows().
+ * *result may not be set. Otherwise it is one of them, or has no columns and is a row of
+ * gf_paimon_reducer_rows().
  */
 extern bool gf_paimon_reduce(GfPaimonReducer *reducer, GfPaimonVersion *versions, int count,
                              GfPaimonVersion *result);

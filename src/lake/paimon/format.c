@@ -60,8 +60,7 @@ check_readable(const GfPaimon *table)
 		require_setting(table, psprintf("fields.%s.default-value", field->name), "");
 		if (field->kind >= GF_KIND_LIST &&
 		    (list_member_ptr(schema->key, field) || list_member_ptr(schema->partition, field)))
-			gf_paimon_refuse_reading(
-				table, gf_paimon_typed("a key", field));
+			gf_paimon_refuse_reading(table, gf_paimon_typed("a key", field));
 	}
 }
 

@@ -162,7 +162,8 @@ mark_listed(const GfPaimonDraft *draft, HashIndex *index, const GfPaimonIndex *f
 
 	for (size_t i = 0; i < hashes.count; i++)
 	{
-		Assignment *assignment = assignments_lookup(index->assignments, pg_ntoh32(hashes.values[i]));
+		Assignment *assignment =
+			assignments_lookup(index->assignments, pg_ntoh32(hashes.values[i]));
 
 		CHECK_FOR_INTERRUPTS();
 		if (assignment == NULL || !assignment->written)
@@ -211,7 +212,8 @@ extend_bucket(GfPaimonDraft *draft, List *indexes, const GfPaimonPartition *part
 	ListCell *cell;
 
 	foreach (cell, indexes)
-		if (belongs_to(lfirst(cell), partition) && ((GfPaimonIndex *) lfirst(cell))->bucket == bucket)
+		if (belongs_to(lfirst(cell), partition) &&
+		    ((GfPaimonIndex *) lfirst(cell))->bucket == bucket)
 		{
 			Hashes old = read_hashes(draft->table, lfirst(cell));
 
@@ -222,8 +224,8 @@ extend_bucket(GfPaimonDraft *draft, List *indexes, const GfPaimonPartition *part
 	gf_output_write(output, added->data, added->len);
 	pfree(added->data);
 
-	*file = (GfPaimonIndex){.partition = partition, bucket, GF_PAIMON_HASH_INDEX, path,
-	                        gf_output_finish(output)};
+	*file = (GfPaimonIndex){
+		.partition = partition, bucket, GF_PAIMON_HASH_INDEX, path, gf_output_finish(output)};
 	file->record = gf_paimon_describe_hash_index(partition, bucket, (GfFileRef){path, file->size});
 	return lappend(indexes, file);
 }

@@ -270,8 +270,7 @@ prepare_key(Merge *merge, const GfPaimon *table, const GfPredicate *predicate)
 		const GfField *field = lfirst(cell);
 
 		if (gf_paimon_loses_digits(field))
-			gf_paimon_refuse_reading(
-				table, gf_paimon_typed("a key", field));
+			gf_paimon_refuse_reading(table, gf_paimon_typed("a key", field));
 		merge->key_columns[foreach_current_index(cell)] =
 			gf_paimon_place_field(&merge->fields, field);
 		ids = lappend_int(ids, field->id);

@@ -22,7 +22,8 @@ extern const GfPaimonPartition *gf_paimon_partition_of(GfPaimon *table, const Gf
 extern const GfPaimonPartition *gf_paimon_partition(GfPaimon *table, const GfScalar *row,
                                                     const char *path);
 
-extern const char *gf_paimon_partition_path(const GfPaimon *table, const GfPaimonPartition *partition);
+extern const char *gf_paimon_partition_path(const GfPaimon *table,
+                                            const GfPaimonPartition *partition);
 
 /* The path of a file in a bucket's folder. */
 extern char *gf_paimon_bucket_path(const GfPaimon *table, const GfPaimonPartition *partition,

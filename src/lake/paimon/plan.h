@@ -10,6 +10,7 @@
 extern void gf_paimon_plan(GfLake *lake, const GfPredicate *predicate, GfPlan *plan);
 
 /* As GfWriteFormat.plan_changed. The changes may be NULL. */
-extern void gf_paimon_plan_changed(GfLake *lake, const GfPredicate *predicate, const GfChanges *changes, GfPlan *plan);
+extern void gf_paimon_plan_changed(GfLake *lake, const GfPredicate *predicate,
+                                   const GfChanges *changes, GfPlan *plan);
 
 #endif

@@ -97,7 +97,8 @@ look_at_file(void *argument)
 {
 	Publication *publication = argument;
 	size_t length;
-	char *text = gf_storage_read(publication->table->lake->storage, publication->path, true, &length);
+	char *text =
+		gf_storage_read(publication->table->lake->storage, publication->path, true, &length);
 
 	if (text != NULL)
 	{
@@ -112,9 +113,9 @@ create_file(void *argument)
 	Publication *publication = argument;
 
 	publication->changes->in_doubt = true;
-	publication->landed = gf_storage_create_if_absent(
-		publication->table->lake->storage, publication->path, publication->text,
-		strlen(publication->text));
+	publication->landed =
+		gf_storage_create_if_absent(publication->table->lake->storage, publication->path,
+		                            publication->text, strlen(publication->text));
 
 	/* What took the name may be this very request, sent again after a lost reply. */
 	if (!publication->landed)
@@ -137,7 +138,8 @@ create_or_find_out(void *argument)
 	}
 	if (changes->in_doubt && !publication->landed)
 		gf_raise_unknown_outcome(changes->participant,
-		                         psprintf("Creating snapshot %lld: %s.", (long long) publication->id,
+		                         psprintf("Creating snapshot %lld: %s.",
+		                                  (long long) publication->id,
 		                                  failure != NULL ? failure->message : "it vanished"));
 }
 
@@ -163,11 +165,11 @@ take_jdbc_lock(const GfPaimon *table)
 {
 	const GfPeer *peer = &table->lake->server->peer;
 	TimestampTz start = GetCurrentTimestamp();
-	char *break_expired =
-		psprintf("DELETE FROM paimon_distributed_locks WHERE lock_id = ? AND %s > expire_time_seconds",
-		         starts_with(catalog_option(table, "uri", ""), "jdbc:postgresql:")
-		             ? "EXTRACT(EPOCH FROM now() - acquired_at)"
-		             : "TIMESTAMPDIFF(SECOND, acquired_at, now())");
+	char *break_expired = psprintf(
+		"DELETE FROM paimon_distributed_locks WHERE lock_id = ? AND %s > expire_time_seconds",
+		starts_with(catalog_option(table, "uri", ""), "jdbc:postgresql:")
+	        ? "EXTRACT(EPOCH FROM now() - acquired_at)"
+	        : "TIMESTAMPDIFF(SECOND, acquired_at, now())");
 
 	for (int attempt = 0;
 	     change_lock(table, "INSERT INTO paimon_distributed_locks (lock_id, expire_time_seconds) "

@@ -10,6 +10,7 @@
 extern void gf_paimon_register_partitions(const GfPaimon *table, const GfChanges *changes);
 
 /* Creates the snapshot's file. False if another writer has taken its number. */
-extern bool gf_paimon_publish(const GfPaimon *table, GfChanges *changes, int64 id, const char *text);
+extern bool gf_paimon_publish(const GfPaimon *table, GfChanges *changes, int64 id,
+                              const char *text);
 
 #endif

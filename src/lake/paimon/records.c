@@ -67,18 +67,12 @@ static const Member entry_members[] = {
 };
 
 static const Member manifest_members[] = {
-	{1, "_VERSION", GF_KIND_INT32},
-	{1, "_FILE_NAME", GF_KIND_STRING},
-	{1, "_FILE_SIZE", GF_KIND_INT64},
-	{1, "_NUM_ADDED_FILES", GF_KIND_INT64},
-	{1, "_NUM_DELETED_FILES", GF_KIND_INT64},
-	STATS(1, "_PARTITION_STATS"),
-	{1, "_SCHEMA_ID", GF_KIND_INT64},
-	{1, "_MIN_BUCKET", GF_KIND_INT32, true},
-	{1, "_MAX_BUCKET", GF_KIND_INT32, true},
-	{1, "_MIN_LEVEL", GF_KIND_INT32, true},
-	{1, "_MAX_LEVEL", GF_KIND_INT32, true},
-	{0},
+	{1, "_VERSION", GF_KIND_INT32},           {1, "_FILE_NAME", GF_KIND_STRING},
+	{1, "_FILE_SIZE", GF_KIND_INT64},         {1, "_NUM_ADDED_FILES", GF_KIND_INT64},
+	{1, "_NUM_DELETED_FILES", GF_KIND_INT64}, STATS(1, "_PARTITION_STATS"),
+	{1, "_SCHEMA_ID", GF_KIND_INT64},         {1, "_MIN_BUCKET", GF_KIND_INT32, true},
+	{1, "_MAX_BUCKET", GF_KIND_INT32, true},  {1, "_MIN_LEVEL", GF_KIND_INT32, true},
+	{1, "_MAX_LEVEL", GF_KIND_INT32, true},   {0},
 };
 
 static const Member index_members[] = {
@@ -212,8 +206,8 @@ shorten(GfColumnSummary *column, int64 characters)
 
 	column->min.bytes.length = prefix_length(&column->min, characters);
 	if (length < column->max.bytes.length && column->max.bytes.data[length] != *GREATEST_CHARACTER)
-		column->max =
-			gf_paimon_text(psprintf("%s" GREATEST_CHARACTER, pnstrdup(column->max.bytes.data, length)));
+		column->max = gf_paimon_text(
+			psprintf("%s" GREATEST_CHARACTER, pnstrdup(column->max.bytes.data, length)));
 }
 
 /* As much of a column's summary as a mode such as truncate(16) asks for, and Java can use. */

@@ -31,7 +31,7 @@ typedef struct GfPaimonSchema
 	const char *path;
 	const GfField *row;
 	const GfField *written; /* for GfDataFile.written */
-	json_t *definitions; /* of the row's fields */
+	json_t *definitions;    /* of the row's fields */
 	json_t *options;        /* an object of strings */
 	int buckets;
 

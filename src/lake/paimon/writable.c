@@ -8,18 +8,17 @@
 #include "lake/paimon/engine.h"
 #include "lake/paimon/writable.h"
 
-static const GfPaimonSetting plain_settings[] = {
-	{"bucket-function.type", "default"},
-	{"changelog-producer", "none"},
-	{"commit.callbacks", ""},
-	{"data-file.external-paths.strategy", "none"},
-	{"log.system", "none"},
-	{"metadata.iceberg.storage", "disabled"},
-	{"primary-key.nullable", "false"},
-	{"row-tracking.enabled", "false"},
-	{"rowkind.field", ""},
-	{"type", "table"},
-	{NULL}};
+static const GfPaimonSetting plain_settings[] = {{"bucket-function.type", "default"},
+                                                 {"changelog-producer", "none"},
+                                                 {"commit.callbacks", ""},
+                                                 {"data-file.external-paths.strategy", "none"},
+                                                 {"log.system", "none"},
+                                                 {"metadata.iceberg.storage", "disabled"},
+                                                 {"primary-key.nullable", "false"},
+                                                 {"row-tracking.enabled", "false"},
+                                                 {"rowkind.field", ""},
+                                                 {"type", "table"},
+                                                 {NULL}};
 
 /* Readers of these tables see a row only once a compaction has looked its key up. */
 static const GfPaimonSetting plain_key_settings[] = {{"deletion-vectors.enabled", "false"}, {NULL}};
@@ -124,13 +123,13 @@ gf_paimon_check_values(const GfField *column, const GfVector *vector)
 
 	for (int i = 0; i < list_length(vector->field->children); i++)
 		gf_paimon_check_values(column, vector->children[i]);
-	if (kind != GF_KIND_TIME &&
-	    (vector->field->precision > 0 || (kind != GF_KIND_TIMESTAMP && kind != GF_KIND_TIMESTAMPTZ)))
+	if (kind != GF_KIND_TIME && (vector->field->precision > 0 ||
+	                             (kind != GF_KIND_TIMESTAMP && kind != GF_KIND_TIMESTAMPTZ)))
 		return;
 	for (int32 row = 0; row < vector->length; row++)
 		if (!gf_vector_is_null(vector, row) && gf_vector_get(vector, row).integer % unit != 0)
-			ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-			        errmsg("a value does not fit field \"%s\"", gf_remote_text(column->name, -1)),
-			        errdetail("The field keeps %d digits of a second.",
-			                  kind == GF_KIND_TIME ? 3 : 0));
+			ereport(
+				ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg("a value does not fit field \"%s\"", gf_remote_text(column->name, -1)),
+				errdetail("The field keeps %d digits of a second.", kind == GF_KIND_TIME ? 3 : 0));
 }

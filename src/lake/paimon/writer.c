@@ -174,13 +174,13 @@ begin(GfLake *lake)
 		gf_paimon_refuse_writing(table, psprintf("the file format \"%s\"", format));
 
 	writer->table = table;
-	writer->numbered_in = InvalidCommandId;
 	spec->file.schema = file_schema(writer);
 	spec->file.compression =
-		gf_paimon_option(schema, psprintf("%s.%s", extensions[spec->file.format],
-		                                  spec->file.format == GF_FORMAT_PARQUET ? "compression"
-		                                  : spec->file.format == GF_FORMAT_ORC   ? "compress"
-		                                                                         : "codec"),
+		gf_paimon_option(schema,
+		                 psprintf("%s.%s", extensions[spec->file.format],
+		                          spec->file.format == GF_FORMAT_PARQUET ? "compression"
+		                          : spec->file.format == GF_FORMAT_ORC   ? "compress"
+		                                                                 : "codec"),
 		                 gf_paimon_option(schema, "file.compression", "zstd"));
 	if (spec->file.format == GF_FORMAT_AVRO)
 		spec->file.avro_schema = gf_paimon_avro_schema(spec->file.schema);
@@ -232,6 +232,7 @@ route(GfWriteSpec *spec, const GfBatch *batch, const GfDestination **destination
 	const GfPaimonPartition *partition = NULL;
 	StringInfo buffer = makeStringInfo();
 
+	writer->caught_up = false;
 	for (int i = 0; i < list_length(schema->row->children); i++)
 		gf_paimon_check_values(gf_field_child(schema->row, i), batch->columns[i]);
 	for (int32 row = 0; row < batch->rows; row++)

@@ -11,12 +11,12 @@ typedef struct GfPaimonWriter
 {
 	GfWriteSpec spec;
 	GfPaimon *table;
-	List *buckets; /* by partition number: a List of GfPaimonBucket by number; with gaps */
+	List *buckets;      /* by partition number: a List of GfPaimonBucket by number; with gaps */
 	List *hash_indexes; /* by partition number, likewise */
 
-	/* When the buckets' sequence numbers were last brought up to date, and from what. */
-	CommandId numbered_in;
-	int64 numbered_snapshot;
+	/* Whether no row has come since the sequence numbers followed the table, and to where. */
+	bool caught_up;
+	int64 followed_snapshot;
 } GfPaimonWriter;
 
 typedef struct GfPaimonBucket

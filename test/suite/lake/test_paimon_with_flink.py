@@ -23,7 +23,9 @@ def flink():
 
 def rows_of(flink, queries):
     """Each query's sorted rows, from one job."""
-    rows = flink.rows(" UNION ALL ".join(f"SELECT '{name}', * FROM ({sql})" for name, sql in queries.items()))
+    rows = flink.rows(
+        " UNION ALL ".join(f"SELECT '{name}', * FROM ({sql})" for name, sql in queries.items())
+    )
     return {name: sorted((row[1:] for row in rows if row[0] == name), key=repr) for name in queries}
 
 
@@ -42,7 +44,9 @@ def test_flink_reads_and_prunes_every_type(paimon, flink, db):
         db.run(f"INSERT INTO remote.{table} VALUES (1, {values})")
         db.run(f"INSERT INTO remote.{table} (id) VALUES (2)")
 
-    equal = " AND ".join(f"c{i} = CAST({value} AS {kind})" for i, (kind, value, _) in enumerate(SCALARS))
+    equal = " AND ".join(
+        f"c{i} = CAST({value} AS {kind})" for i, (kind, value, _) in enumerate(SCALARS)
+    )
     queries = {table: f"SELECT * FROM {table}" for table in tables}
     queries |= {f"{t} pruned": f"SELECT * FROM {t} WHERE {equal}" for t in ["parted", "hashed"]}
     found = rows_of(flink, queries | {"given": values_of(types)})
@@ -86,9 +90,13 @@ def test_flink_continues_and_compacts_our_changes(paimon, flink, db):
 
     rows = "VALUES " + ", ".join(f"({n}, {n % 3}, 'theirs')" for n in range(1, 80, 2))
     insert_together(flink, dict.fromkeys(tables, rows))
-    db.run(f"DELETE FROM remote.plain WHERE id % 2 = 1 AND id < 80; INSERT INTO remote.plain {rows}")
+    db.run(
+        f"DELETE FROM remote.plain WHERE id % 2 = 1 AND id < 80; INSERT INTO remote.plain {rows}"
+    )
     for table in tables:
-        assert "compact" in db.column(f"SELECT operation FROM gravflink.snapshots('remote.{table}')")
+        assert "compact" in db.column(
+            f"SELECT operation FROM gravflink.snapshots('remote.{table}')"
+        )
     change("UPDATE {} SET v = 'last' WHERE id % 9 < 2", "DELETE FROM {} WHERE part = 0")
     agree()
 
@@ -118,14 +126,18 @@ def test_four_sessions_beside_a_flink_job(remotes_cleanup, flink, db, backend, s
             flink.run("INSERT INTO t VALUES (-1, 0, 'theirs'), (-2, 1, 'theirs')")
         finally:
             finished.set()
-        expected = sorted([(-1, 0, "theirs"), (-2, 1, "theirs"), *(r for rows in ours for r in rows)])
+        expected = sorted(
+            [(-1, 0, "theirs"), (-2, 1, "theirs"), *(r for rows in ours for r in rows)]
+        )
     assert sorted(flink.rows("SELECT * FROM t")) == sorted(db.rows("TABLE remote.t")) == expected
     if backend == "hive":
         assert sorted(flink.rows("SHOW PARTITIONS t")) == [(f"part={n}",) for n in range(4)]
 
 
 def test_a_commit_waits_for_the_jdbc_lock(remotes_cleanup, flink, db):
-    paimon = remotes_cleanup.enter_context(temporary_paimon("jdbc", "file", {"lock.enabled": "true"}))
+    paimon = remotes_cleanup.enter_context(
+        temporary_paimon("jdbc", "file", {"lock.enabled": "true"})
+    )
     paimon.use_in(flink).run("CREATE TABLE t (id INT)")
     paimon.import_into(db, request_timeout="1s")
     lock = [f"jdbc.{paimon.database}.t"]

@@ -66,7 +66,9 @@ def test_random_changes_agree_with_a_local_table(paimon, db, buckets):
         chosen = f"id BETWEEN {low} AND {low + size}"
         db.run("BEGIN")
         rows = f"SELECT n, 'v{step}', n % 2 FROM generate_series({low}, {low + size}) n"
-        db.run(f"DELETE FROM plain WHERE (id, part) IN (SELECT n, n % 2 FROM generate_series({low}, {low + size}) n)")
+        db.run(
+            f"DELETE FROM plain WHERE (id, part) IN (SELECT n, n % 2 FROM generate_series({low}, {low + size}) n)"
+        )
         for table in ["plain", "remote.t"]:
             db.run(f"INSERT INTO {table} {rows}")
         change = [
@@ -183,7 +185,13 @@ def test_refuses_values_that_do_not_fit(paimon, db):
     columns = {"id": pa.int8(), "day": pa.date32(), "n": pa.decimal128(5, 2)}
     paimon.create("t", columns | {"at": pa.timestamp("s"), "clock": pa.time32("ms")}, ["id"])
     paimon.import_into(db)
-    for column, value in [("day", "infinity"), ("n", "NaN"), ("clock", "01:02:03.0004")]:
+    db.run("ALTER FOREIGN TABLE remote.t ALTER clock TYPE time, ALTER at TYPE timestamp")
+    for column, value in [
+        ("day", "infinity"),
+        ("n", "NaN"),
+        ("clock", "01:02:03.0004"),
+        ("at", "2024-01-01 00:00:00.5"),
+    ]:
         db.fails(f"INSERT INTO remote.t (id, {column}) VALUES (1, '{value}')", match=column)
     db.fails("INSERT INTO remote.t (id) VALUES (128)", match="id")
     db.fails("INSERT INTO remote.t (id) VALUES (NULL)", "23502")
@@ -211,7 +219,7 @@ def test_changes_to_one_row_conflict_and_to_others_do_not(keyed, db):
     assert keyed.read("t") == [(1, "theirs"), (3, "theirs")]
 
     db.run("BEGIN; DELETE FROM remote.t")
-    other.run("TRUNCATE remote.t")
+    other.run("DELETE FROM remote.t")
     db.fails("COMMIT", "40001", "removed a file")
 
 

@@ -1,6 +1,7 @@
 """A Paimon database that Gravitino shows, and that Flink and PyPaimon write and read."""
 
 import contextlib
+import functools
 import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -54,8 +55,20 @@ def store_properties(store: str, folder: Path) -> dict[str, str]:
     return {"warehouse": folder.as_uri()}
 
 
+def python_options(properties: Mapping[str, str]) -> dict[str, str]:
+    if "s3-endpoint" not in properties:
+        return {"warehouse": properties["warehouse"]}
+    return {
+        "warehouse": properties["warehouse"],
+        "fs.s3.endpoint": properties["s3-endpoint"],
+        "fs.s3.accessKeyId": properties["s3-access-key-id"],
+        "fs.s3.accessKeySecret": properties["s3-secret-access-key"],
+        "fs.s3.region": "us-east-1",
+    }
+
+
 class Paimon:
-    """One catalog with one database. PyPaimon reaches it only in a local filesystem catalog."""
+    """One catalog with one database. PyPaimon reaches it only in a filesystem catalog, locally or in S3."""
 
     def __init__(
         self,
@@ -77,7 +90,10 @@ class Paimon:
         )
         self.catalog = metalake.create_catalog("lakehouse-paimon", self.properties)
         metalake.call("POST", f"catalogs/{self.catalog}/schemas", {"name": self.database})
-        self.python = CatalogFactory.create({"warehouse": folder.as_uri()})
+
+    @functools.cached_property
+    def python(self) -> Any:
+        return CatalogFactory.create(python_options(self.properties))
 
     def use_in(self, flink: Flink) -> Flink:
         options = {
