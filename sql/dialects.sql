@@ -44,6 +44,16 @@ SELECT sent('SELECT id FROM item WHERE ' || condition) FROM unnest(ARRAY[
     'id + 1 > 2'
 ]) condition;
 
+CREATE VIEW writes AS
+SELECT sent(statement) FROM unnest(ARRAY[
+    'INSERT INTO item (id, name, line) VALUES (1, NULL, 2)',
+    'INSERT INTO item (id, line) VALUES (1, 2)',
+    'INSERT INTO item (id, line) VALUES (1, 2) ON CONFLICT DO NOTHING',
+    'INSERT INTO item DEFAULT VALUES',
+    'UPDATE item SET price = 1, day = NULL WHERE id = 1',
+    'DELETE FROM item WHERE id = 1'
+]) statement;
+
 -- Oracle Database SQL Language Reference: "Database Object Naming Rules", "Datetime Literals",
 -- "IN Condition", and SELECT's row_limiting_clause, which cannot stand with for_update_clause.
 TABLE conditions;
@@ -52,6 +62,9 @@ SELECT sent('SELECT id FROM item LIMIT 5');
 SELECT sent('SELECT id FROM item LIMIT 5 OFFSET 10');
 SELECT sent('SELECT id FROM item LIMIT 5 FOR UPDATE OF item') ~ 'app"."item" FOR UPDATE$';
 SELECT name FROM wanted JOIN item USING (id, line) WHERE day = '2024-02-29';
+
+-- "MERGE", whose update may not assign a column of its ON condition, and "INSERT".
+TABLE writes;
 
 -- A list may have 1,000 items.
 SELECT regexp_replace(sql, '(\d+), [\d, ]+, (\d+)', '\1 .. \2', 'g')
@@ -67,10 +80,13 @@ SELECT sent('SELECT id FROM item LIMIT 5 OFFSET 10');
 SELECT sent('SELECT id FROM item LIMIT 5 FOR UPDATE OF item') ~ 'TOP \(5\) .* WITH \(UPDLOCK\)$';
 SELECT name FROM wanted JOIN item USING (id, line) WHERE day = '2024-02-29';
 
+-- "MERGE", which must end in a semicolon, and "Table value constructor".
+TABLE writes;
+
 -- The other dialects are tested on their servers. This is for comparison.
 ALTER SERVER preview OPTIONS (SET dialect 'mysql');
 TABLE conditions;
 
 SET client_min_messages = warning;
-DROP VIEW conditions;
+DROP VIEW conditions, writes;
 DROP FUNCTION sent, gravflink_preview_validator CASCADE;

@@ -334,6 +334,14 @@ flush(GfBuffer *buffer)
 	PG_END_TRY();
 }
 
+static void
+withdraw(void *argument)
+{
+	GfBatch *batch = argument;
+
+	batch->connection->buffers = list_delete_ptr(batch->connection->buffers, &batch->buffer);
+}
+
 GfBatch *
 gf_batch_open(GfConnection *connection, const GfTable *table, CommandId command)
 {
@@ -353,6 +361,7 @@ gf_batch_open(GfConnection *connection, const GfTable *table, CommandId command)
 	if (gf_database_is_being_read(table, command))
 		batch->held = gf_backlog_create(CurrentMemoryContext);
 
+	gf_on_reset(CurrentMemoryContext, withdraw, batch);
 	caller = MemoryContextSwitchTo(TopMemoryContext);
 	connection->buffers = lappend(connection->buffers, &batch->buffer);
 	MemoryContextSwitchTo(caller);
@@ -372,5 +381,5 @@ void
 gf_batch_close(GfBatch *batch)
 {
 	flush(&batch->buffer);
-	batch->connection->buffers = list_delete_ptr(batch->connection->buffers, &batch->buffer);
+	withdraw(batch);
 }

@@ -9,7 +9,7 @@
 
 typedef struct GfBatch GfBatch;
 
-/* The batch is the connection's until gf_batch_close(), or until its subtransaction aborts. */
+/* The batch is the connection's until gf_batch_close(), or until its statement is gone. */
 extern GfBatch *gf_batch_open(GfConnection *connection, const GfTable *table, CommandId command);
 
 /* Copies the row. "dml" must last as long as the batch; rows with the same one go together. */

@@ -214,7 +214,8 @@ const GfProduct gf_product_sqlserver = {
 	.column_size = sizeof(GfOdbcColumn),
 	.describe = describe,
 	.check_value = check_sqlserver_value,
-	.savepoint = "SAVE TRANSACTION",
+	/* A savepoint needs a transaction, which starts only when a table is read. */
+	.savepoint = "DECLARE @n int; SELECT @n = 1 FROM sys.objects WHERE 1 = 0; SAVE TRANSACTION",
 	.rollback_to = "ROLLBACK TRANSACTION",
 	.batch_form = GF_BATCH_ONE_ROW,
 	.upsert_form = GF_UPSERT_MERGE,

@@ -6,14 +6,8 @@
  */
 #include "postgres.h"
 
-#include "database/dialects.h"
 #include "database/preview.h"
-
-typedef struct PreviewTable
-{
-	GfSqlTable name;
-	const GfDialect *dialect;
-} PreviewTable;
+#include "database/source.h"
 
 typedef struct PreviewScan
 {
@@ -22,8 +16,8 @@ typedef struct PreviewScan
 } PreviewScan;
 
 static const char *const dialect_names[] = {"postgresql", "mysql", "oracle", "sqlserver", NULL};
-static const GfDialect *const dialects[] = {&gf_dialect_postgresql, &gf_dialect_mysql,
-                                            &gf_dialect_oracle, &gf_dialect_sqlserver};
+static const GfProduct *const products[] = {&gf_product_postgresql, &gf_product_mysql,
+                                            &gf_product_oracle, &gf_product_sqlserver};
 
 static const GfOptionDef options[] = {
 	{"dialect", GF_ON_SERVER, GF_OPTION_ENUM, dialect_names, .required = true},
@@ -33,7 +27,7 @@ static const GfOptionDef options[] = {
 static const GfDialect *
 dialect_of(const GfTable *table)
 {
-	return ((const PreviewTable *) table->remote)->dialect;
+	return gf_remote_table(table)->product->dialect;
 }
 
 static void __attribute__((noreturn))
@@ -41,24 +35,6 @@ refuse_access(void)
 {
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 	        errmsg("a preview server has no tables and no rows"), errhint("Use EXPLAIN."));
-}
-
-static GfSupport
-judge(GfTable *table, const GfExpr *condition, const char **reason)
-{
-	return gf_render_judge(dialect_of(table), condition, reason);
-}
-
-static bool
-can_look_up(GfTable *table, List *columns)
-{
-	return gf_render_can_look_up(dialect_of(table), columns);
-}
-
-static bool
-accepts(const GfQuery *query)
-{
-	return gf_render_accepts(dialect_of(gf_query_table(query)), query);
 }
 
 /* Shows the request as it would be sent, with a lookup's keys and with placeholders. */
@@ -76,11 +52,7 @@ start(GfScan *scan, const GfPass *pass)
 static List *
 explain(GfScan *scan, bool analyzing)
 {
-	const GfQuery *query = ((PreviewScan *) scan)->query;
-	GfAdditions additions = {.explaining = true};
-
-	return gf_option_add(NIL, "Remote SQL",
-	                     gf_render(dialect_of(gf_query_table(query)), query, &additions).sql);
+	return gf_database_explain(((PreviewScan *) scan)->query);
 }
 
 static GfScan *
@@ -93,35 +65,49 @@ open_scan(const GfQuery *query, GfView view)
 	return &state->scan;
 }
 
-static const GfSource source = {
-	.name = "preview",
-	.costs = {.request = 25, .row_read = 0.01, .row_sent = 0.02, .key = 0.05},
-	.judge = judge,
-	.can_look_up = can_look_up,
-	.accepts = accepts,
-	.open_scan = open_scan,
-};
+/* The real source's judgement and SQL, with nothing that would run them. */
+static const GfSource *
+preview_source(void)
+{
+	const GfSource *real = &gf_database_source;
+	GfSource *source = palloc(sizeof(GfSource));
+
+	*source = (GfSource){.name = "preview",
+	                     .costs = real->costs,
+	                     .judge = real->judge,
+	                     .can_look_up = real->can_look_up,
+	                     .accepts = real->accepts,
+	                     .open_scan = open_scan,
+	                     .explain_write = real->explain_write};
+	return source;
+}
 
 static void
 open_table(GfTable *table)
 {
-	PreviewTable *remote = palloc(sizeof(PreviewTable));
+	static const GfCatalogTable named = {.catalog_name = "preview"};
+	GfRemoteTable *remote = palloc(sizeof(GfRemoteTable));
 	GfIndex key = {table->key, true};
 
-	*remote = (PreviewTable){{"app", table->name},
-	                         dialects[gf_option_enum(table->options, "dialect", dialect_names, 0)]};
-	table->source = &source;
+	*remote = (GfRemoteTable){
+		.sql = {"app", table->name},
+		.product = products[gf_option_enum(table->options, "dialect", dialect_names, 0)],
+		.named = &named,
+		.upserts = table->key != NIL};
+	table->source = preview_source();
 	table->remote = remote;
 	table->remote_name = table->name;
 	if (table->key != NIL)
 		table->indexes = list_make1(memcpy(palloc(sizeof(key)), &key, sizeof(key)));
 	for (GfColumn *column = table->columns; column < table->columns + table->column_count; column++)
 	{
-		GfSqlColumn stored = {.storage = GF_STORED_PLAIN, .not_null = column->not_null};
+		GfRemoteColumn stored = {.sql = {.storage = GF_STORED_PLAIN, .not_null = column->not_null},
+		                         .name = column->name};
 
 		column->type = column->declared_type;
 		column->typmod = column->declared_typmod;
 		column->remote = memcpy(palloc(sizeof(stored)), &stored, sizeof(stored));
+		remote->columns = lappend(remote->columns, column->remote);
 	}
 }
 

@@ -20,6 +20,7 @@ typedef struct GfRemoteColumn
 	const char *problem;   /* why it has no type */
 	const char *cast;      /* the remote type that a written value must be cast to */
 	bool needs_check;      /* the remote alters some values that only check_value() refuses */
+	bool has_zero_dates;   /* it may hold them */
 	bool generated;        /* it is computed, and takes no value */
 	bool auto_incremented; /* its default is the link's generated_key */
 } GfRemoteColumn;

@@ -98,6 +98,14 @@ find_column(const GfProduct *product, const GfRemoteTable *table, const char *na
 	return NULL;
 }
 
+static bool
+nulls_zero_dates(const GfRemoteColumn *column, List *options)
+{
+	static const char *const choices[] = {"error", "null", NULL};
+
+	return column->has_zero_dates && gf_option_enum(options, "zero_dates", choices, 0) == 1;
+}
+
 static void
 bind_column(const GfRemoteTable *remote, GfColumn *column)
 {
@@ -108,6 +116,7 @@ bind_column(const GfRemoteTable *remote, GfColumn *column)
 	column->type = found->type;
 	column->typmod = found->typmod;
 	column->problem = found->problem;
+	found->sql.zero_dates = nulls_zero_dates(found, column->table->options);
 
 	/* Two local columns may read one remote column in different ways. */
 	column->remote =
@@ -210,7 +219,8 @@ open_table(GfTable *table, const GfCatalogTable *named)
 }
 
 static void
-refine_columns(const GfProduct *product, const GfRemoteTable *remote, GfImportTable *table)
+refine_columns(const GfServer *server, const GfProduct *product, const GfRemoteTable *remote,
+               GfImportTable *table)
 {
 	ListCell *cell;
 
@@ -224,7 +234,7 @@ refine_columns(const GfProduct *product, const GfRemoteTable *remote, GfImportTa
 			continue;
 		column->type = OidIsValid(found->import_type) ? found->import_type : found->type;
 		column->typmod = OidIsValid(found->import_type) ? -1 : found->typmod;
-		column->not_null = found->sql.not_null;
+		column->not_null = found->sql.not_null && !nulls_zero_dates(found, server->options);
 	}
 }
 
@@ -241,7 +251,7 @@ refine_import(const GfServer *server, const GfCatalogTable *schema, List *tables
 		const GfRemoteTable *remote = find_table(described, table->name);
 
 		if (remote != NULL)
-			refine_columns(product, remote, table);
+			refine_columns(server, product, remote, table);
 		else
 			table->problem = "Its database does not show it to the catalog's user.";
 	}

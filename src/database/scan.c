@@ -128,15 +128,19 @@ stop(GfScan *base)
 	gf_stream_close(((Scan *) base)->stream);
 }
 
-static List *
-explain(GfScan *base, bool analyzing)
+List *
+gf_database_explain(const GfQuery *query)
 {
-	Scan *scan = (Scan *) base;
-	GfAdditions additions = {.explaining = true};
+	const GfDialect *dialect = gf_remote_table(gf_query_table(query))->product->dialect;
 
-	return gf_option_add(
-		NIL, "Remote SQL",
-		gf_render(gf_remote_table(scan->table)->product->dialect, scan->query, &additions).sql);
+	return gf_option_add(NIL, "Remote SQL",
+	                     gf_render(dialect, query, &(GfAdditions){.explaining = true}).sql);
+}
+
+static List *
+explain(GfScan *scan, bool analyzing)
+{
+	return gf_database_explain(((Scan *) scan)->query);
 }
 
 static pgsocket

@@ -10,6 +10,7 @@ extern const GfSource gf_database_source;
 
 /* scan.c */
 extern GfScan *gf_database_open_scan(const GfQuery *query, GfView view);
+extern List *gf_database_explain(const GfQuery *query);
 
 /* Whether a scan that must not see this command's writes may still ask for the table's rows. */
 extern bool gf_database_is_being_read(const GfTable *table, CommandId command);

@@ -39,6 +39,7 @@ typedef struct Writer
 
 	bool *sent; /* of the current row, by attnum - 1 */
 	bool *last_sent;
+	bool names_plain_column; /* one that is not generated */
 	Shape *shape;
 	List *shapes;
 
@@ -118,7 +119,9 @@ is_sent(const Writer *writer, const GfColumn *column, GfRow old, GfRow row)
 
 	if (writer->request.command == GF_INSERT)
 		return !row.nulls[i] || (writer->request.named[i] && !generated);
-	return writer->request.named[i] && (!generated || is_changed(writer, old, row, i));
+	/* An UPDATE must assign something, and the remote says why it cannot be this. */
+	return writer->request.named[i] &&
+	       (!generated || !writer->names_plain_column || is_changed(writer, old, row, i));
 }
 
 /* Checks the row's values, and finds the shape of those that go. */
@@ -349,6 +352,9 @@ gf_database_open_writer(const GfWriteRequest *request)
 		get_typlenbyval(column->type, &writer->lengths[column->attnum - 1],
 		                &writer->by_value[column->attnum - 1]);
 	}
+
+	foreach (cell, named)
+		writer->names_plain_column |= !gf_remote_column(lfirst(cell))->generated;
 
 	writer->connection = gf_database_begin_write(table, &request->view, writer->columns);
 	writer->waits = request->do_nothing || (request->returning && request->command != GF_DELETE);

@@ -6,7 +6,6 @@
 #include "database/dialects.h"
 #include "database/mysql/family.h"
 #include "database/stream.h"
-#include "source/option.h"
 #include "source/value.h"
 
 enum
@@ -174,6 +173,7 @@ read_column(char **row)
 	column->type = rule->type;
 	column->typmod = typmod_of(rule->type, row);
 	column->generated = strstr(row[EXTRA], "VIRTUAL GEN") || strstr(row[EXTRA], "STORED GEN");
+	column->has_zero_dates = rule->kind == GF_MYSQL_KIND_DATE;
 	column->auto_incremented = strstr(row[EXTRA], "auto_increment") != NULL;
 	column->sql = (GfSqlColumn){.storage = rule->storage,
 	                            .not_null = strcmp(row[NULLABLE], "NO") == 0,
@@ -270,14 +270,10 @@ deliver_as(GfColumn *column, Oid type)
 static void
 adapt_column(GfColumn *column)
 {
-	static const char *const zero_dates[] = {"error", "null", NULL};
 	GfMysqlColumn *remote = column->remote;
 	Oid declared = column->declared_type;
 
-	if (remote->kind == GF_MYSQL_KIND_DATE)
-		remote->column.sql.zero_dates =
-			gf_option_enum(column->table->options, "zero_dates", zero_dates, 0) == 1;
-	else if (remote->kind == GF_MYSQL_KIND_INTEGER && declared == BOOLOID)
+	if (remote->kind == GF_MYSQL_KIND_INTEGER && declared == BOOLOID)
 	{
 		deliver_as(column, BOOLOID);
 		remote->column.sql.storage = GF_STORED_OTHER;

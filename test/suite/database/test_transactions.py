@@ -31,6 +31,17 @@ def test_a_handled_remote_error_spares_the_rest(db, pairs):
     assert stored(pairs) == [(0, 2), (1, 1), (11, 1), (12, 2)]
 
 
+def test_a_local_error_drops_the_rows_that_were_not_sent(db, pairs):
+    db.run("BEGIN; INSERT INTO remote.t VALUES (-1, 0); SAVEPOINT s")
+    db.fails(
+        "INSERT INTO remote.t SELECT n, 1 / (2500 - n) FROM generate_series(1, 3000) n", "22012"
+    )
+    db.run("ROLLBACK TO s")
+    assert db.rows("TABLE remote.t") == [(-1, 0)]
+    db.run("COMMIT")
+    assert stored(pairs) == [(-1, 0)]
+
+
 def test_a_nested_rollback_takes_no_row_of_the_outer_statement(db, pairs):
     db.run(
         """CREATE FUNCTION peek(n int) RETURNS int LANGUAGE plpgsql AS $$

@@ -197,6 +197,12 @@ def test_zero_dates(db, any_mysql):
     assert db.column("SELECT id FROM remote.t WHERE ts < '2025-01-01'") == [3]
 
 
+def test_zero_dates_in_a_column_that_is_not_null(db, mariadb):
+    mariadb.run("SET sql_mode = ''; CREATE TABLE t (d date NOT NULL); INSERT INTO t VALUES (0)")
+    mariadb.import_into(db, zero_dates="null")
+    assert db.column("SELECT d FROM remote.t WHERE d IS NULL") == [None]
+
+
 def test_a_long_value_among_short_ones(db, remote):
     remote.run(f"CREATE TABLE t (id int, s {'text' if remote.is_postgres else 'longtext'})")
     remote.run("INSERT INTO t VALUES (1, 'a'), (2, repeat('é', 1000000)), (3, 'b')")
