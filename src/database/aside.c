@@ -111,20 +111,42 @@ raise_failure(const GfConnection *connection, GfStep step)
 	        errdetail_internal("%s", gf_remote_text(connection->fault.message, -1)));
 }
 
+static GfStep
+set_up(GfConnection *connection, const char *sql, const char *parameter)
+{
+	List *parameters = parameter != NULL ? list_make1(pstrdup(parameter)) : NIL;
+	GfRequest request = make_request(connection->product, sql, parameters, parameter != NULL);
+	List *rows = NIL;
+
+	return exchange(connection, &request, &rows);
+}
+
+static char *
+use_statement(const char *database)
+{
+	StringInfo sql = makeStringInfo();
+
+	appendStringInfoString(sql, "USE `");
+	for (; database != NULL && *database != '\0'; database++)
+		appendStringInfo(sql, *database == '`' ? "`%c" : "%c", *database);
+	appendStringInfoChar(sql, '`');
+	return sql->data;
+}
+
 /* Undoes what drivers set up for a user's tables: the backend's are found as JDBC finds them. */
 static GfStep
 prepare_session(GfConnection *connection)
 {
-	const char *schema = connection->address->search_path;
-	const char *sql =
-		schema != NULL ? "SELECT set_config('search_path', ?, false)" : "RESET search_path";
-	GfRequest request = make_request(connection->product, sql,
-	                                 schema ? list_make1(pstrdup(schema)) : NIL, schema != NULL);
-	List *rows = NIL;
+	const GfAddress *address = connection->address;
+	GfStep step;
 
-	if (connection->product == &gf_product_mysql)
-		request = make_request(connection->product, "SET autocommit = 1", NIL, false);
-	return exchange(connection, &request, &rows);
+	if (connection->product == &gf_product_postgresql && address->search_path != NULL)
+		return set_up(connection, "SELECT set_config('search_path', ?, false)",
+		              address->search_path);
+	if (connection->product == &gf_product_postgresql)
+		return set_up(connection, "RESET search_path", NULL);
+	step = set_up(connection, "SET autocommit = 1", NULL);
+	return step == GF_STEP_DONE ? set_up(connection, use_statement(address->database), NULL) : step;
 }
 
 /* For a statement without effects, which can be repeated if the link was closed while idle. */

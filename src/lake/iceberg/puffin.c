@@ -16,108 +16,85 @@
 #define VECTOR_MAGIC "\xD1\xD3\x39\x64"
 #define ROW_POSITION_ID 2147483645
 
-struct GfPuffinWriter
-{
-	GfOutput *output;
-	int64 size;
-	json_t *blobs;
-	roaring_bitmap_t *bitmap;
-	StringInfoData buffer;
-};
-
 static void
-free_bitmap(void *argument)
+free_bitmap(void *bitmap)
 {
-	GfPuffinWriter *writer = argument;
-
-	if (writer->bitmap != NULL)
-		roaring_bitmap_free(writer->bitmap);
-	writer->bitmap = NULL;
+	roaring_bitmap_free(bitmap);
 }
 
 static void
-emit(GfPuffinWriter *writer, const void *bytes, size_t length)
+append_word(StringInfo out, uint32 word)
 {
-	gf_output_write(writer->output, bytes, length);
-	writer->size += (int64) length;
-}
-
-GfPuffinWriter *
-gf_puffin_create(GfOutput *output)
-{
-	GfPuffinWriter *writer = palloc0(sizeof(GfPuffinWriter));
-
-	writer->output = output;
-	writer->blobs = gf_json_own(json_array());
-	initStringInfo(&writer->buffer);
-	gf_on_reset(CurrentMemoryContext, free_bitmap, writer);
-	emit(writer, FILE_MAGIC, strlen(FILE_MAGIC));
-	return writer;
+	appendBinaryStringInfo(out, (const char *) &word, sizeof(word));
 }
 
 /* Appends the positions that share the first one's upper half, and returns how many they are. */
 static int64
-append_bitmap(GfPuffinWriter *writer, const int64 *positions, int64 count)
+append_bitmap(StringInfo out, const int64 *positions, int64 count)
 {
-	StringInfo buffer = &writer->buffer;
+	roaring_bitmap_t *bitmap = roaring_bitmap_create();
 	uint32 upper = (uint32) (positions[0] >> 32);
 	int64 taken = 0;
 
-	writer->bitmap = roaring_bitmap_create();
-	if (writer->bitmap == NULL)
+	if (bitmap == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("could not make a deletion vector"));
+	gf_on_reset(CurrentMemoryContext, free_bitmap, bitmap);
 	for (; taken < count && positions[taken] >> 32 == upper; taken++)
-		roaring_bitmap_add(writer->bitmap, (uint32) positions[taken]);
-	roaring_bitmap_run_optimize(writer->bitmap);
+		roaring_bitmap_add(bitmap, (uint32) positions[taken]);
+	roaring_bitmap_run_optimize(bitmap);
 
-	appendBinaryStringInfo(buffer, (const char *) &upper, sizeof(upper));
-	enlargeStringInfo(buffer, (int) roaring_bitmap_portable_size_in_bytes(writer->bitmap));
-	buffer->len +=
-		(int) roaring_bitmap_portable_serialize(writer->bitmap, buffer->data + buffer->len);
-	free_bitmap(writer);
+	append_word(out, upper);
+	enlargeStringInfo(out, (int) roaring_bitmap_portable_size_in_bytes(bitmap));
+	out->len += (int) roaring_bitmap_portable_serialize(bitmap, out->data + out->len);
 	return taken;
 }
 
-GfRange
-gf_puffin_add_vector(GfPuffinWriter *writer, const char *data_path, const int64 *positions,
-                     int64 count)
+static void
+append_vector(StringInfo out, const int64 *positions, int64 count)
 {
-	StringInfo buffer = &writer->buffer;
-	GfRange range = {writer->size};
+	StringInfo vector = makeStringInfo();
 	uint64 bitmaps = 0;
 
-	resetStringInfo(buffer);
-	appendStringInfoString(buffer, VECTOR_MAGIC);
-	appendStringInfoSpaces(buffer, sizeof(bitmaps));
+	appendStringInfoString(vector, VECTOR_MAGIC);
+	appendStringInfoSpaces(vector, sizeof(bitmaps));
 	for (int64 done = 0; done < count; bitmaps++)
-		done += append_bitmap(writer, positions + done, count - done);
-	memcpy(buffer->data + strlen(VECTOR_MAGIC), &bitmaps, sizeof(bitmaps));
+		done += append_bitmap(vector, positions + done, count - done);
+	memcpy(vector->data + strlen(VECTOR_MAGIC), &bitmaps, sizeof(bitmaps));
 
-	emit(writer, &(uint32){pg_hton32(buffer->len)}, sizeof(uint32));
-	emit(writer, buffer->data, buffer->len);
-	emit(writer, &(uint32){pg_hton32(crc32(0, (const Bytef *) buffer->data, buffer->len))},
-	     sizeof(uint32));
-	range.length = writer->size - range.offset;
+	append_word(out, pg_hton32(vector->len));
+	appendBinaryStringInfo(out, vector->data, vector->len);
+	append_word(out, pg_hton32(crc32(0, (const Bytef *) vector->data, vector->len)));
+}
 
-	json_array_append_new(writer->blobs,
-	                      json_pack("{ss,s[i],si,si,sI,sI,s{ss,ss}}", "type", "deletion-vector-v1",
-	                                "fields", ROW_POSITION_ID, "snapshot-id", -1, "sequence-number",
-	                                -1, "offset", (json_int_t) range.offset, "length",
-	                                (json_int_t) range.length, "properties", "referenced-data-file",
-	                                data_path, "cardinality", psprintf("%lld", (long long) count)));
-	return range;
+static char *
+footer_json(const char *data_path, int64 count, GfRange blob)
+{
+	json_t *properties = gf_json_own(json_pack("{ss,ss}", "referenced-data-file", data_path,
+	                                           "cardinality", psprintf("%lld", (long long) count)));
+
+	return gf_json_dump(gf_json_own(json_pack(
+		"{s[{ss,s[i],si,si,sI,sI,sO}]}", "blobs", "type", "deletion-vector-v1", "fields",
+		ROW_POSITION_ID, "snapshot-id", -1, "sequence-number", -1, "offset",
+		(json_int_t) blob.offset, "length", (json_int_t) blob.length, "properties", properties)));
 }
 
 int64
-gf_puffin_finish(GfPuffinWriter *writer)
+gf_puffin_write(GfOutput *output, const char *data_path, const int64 *positions, int64 count,
+                GfRange *blob)
 {
-	const char *footer = gf_json_dump(gf_json_own(
-		json_pack("{sO,s{ss}}", "blobs", writer->blobs, "properties", "created-by", "gravflink")));
-	uint32 length_and_flags[] = {(uint32) strlen(footer), 0};
+	StringInfo file = makeStringInfo();
+	const char *footer;
 
-	emit(writer, FILE_MAGIC, strlen(FILE_MAGIC));
-	emit(writer, footer, strlen(footer));
-	emit(writer, length_and_flags, sizeof(length_and_flags));
-	emit(writer, FILE_MAGIC, strlen(FILE_MAGIC));
-	return gf_output_finish(writer->output);
+	appendStringInfoString(file, FILE_MAGIC);
+	blob->offset = file->len;
+	append_vector(file, positions, count);
+	blob->length = file->len - blob->offset;
+
+	footer = footer_json(data_path, count, *blob);
+	appendStringInfo(file, "%s%s", FILE_MAGIC, footer);
+	append_word(file, strlen(footer));
+	append_word(file, 0); /* flags */
+	appendStringInfoString(file, FILE_MAGIC);
+	gf_output_write(output, file->data, file->len);
+	return gf_output_finish(output);
 }

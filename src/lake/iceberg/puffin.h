@@ -1,21 +1,19 @@
 /*
- * Writes deletion vectors into a Puffin file (Puffin specification, "deletion-vector-v1").
+ * Writes a deletion vector as a Puffin file (Puffin specification, "deletion-vector-v1").
  */
 #ifndef GF_LAKE_ICEBERG_PUFFIN_H
 #define GF_LAKE_ICEBERG_PUFFIN_H
 
 #include "format/reader.h"
 
-/* It goes with the memory context that it was created in. */
-typedef struct GfPuffinWriter GfPuffinWriter;
-
-extern GfPuffinWriter *gf_puffin_create(GfOutput *output);
-
-/* Takes positions in rising order, and says where in the file they now are. */
-extern GfRange gf_puffin_add_vector(GfPuffinWriter *writer, const char *data_path,
-                                    const int64 *positions, int64 count);
-
-/* Finishes the output too, and returns the file's size. */
-extern int64 gf_puffin_finish(GfPuffinWriter *writer);
+/*
+ * Makes the output a file of one vector, from positions in rising order, and finishes it. Returns
+ * the file's size, and sets where in it the vector is.
+ *
+ * A file could hold several, but Iceberg 1.11's expiry of snapshots deletes it as soon as one of
+ * them has been replaced.
+ */
+extern int64 gf_puffin_write(GfOutput *output, const char *data_path, const int64 *positions,
+                             int64 count, GfRange *blob);
 
 #endif

@@ -43,9 +43,6 @@ typedef struct Changer
 	GfDeleteIndex *index;
 	GfReading reading;
 	int64 read_sequence;
-
-	GfPuffinWriter *puffin;
-	const char *puffin_path;
 } Changer;
 
 static void
@@ -158,23 +155,21 @@ all_positions(Changer *changer, const Touched *touched, List *earlier, int64 *co
 }
 
 static void
+name_file(GfIcebergDraft *draft, GfIcebergNewFile *file, const char *format)
+{
+	const char *partition = gf_iceberg_partition_name(file->spec, file->partition);
+
+	file->format = format;
+	file->path = gf_iceberg_draft_file(
+		draft, gf_iceberg_data_path(draft->write, partition, psprintf("-deletes.%s", format)));
+}
+
+static void
 write_vector(Changer *changer, GfIcebergNewFile *file, const int64 *positions)
 {
-	if (changer->puffin == NULL)
-	{
-		GfIcebergDraft *draft = changer->draft;
-		MemoryContext caller = MemoryContextSwitchTo(draft->context);
-
-		changer->puffin_path = gf_iceberg_draft_file(
-			draft, gf_iceberg_data_path(draft->write, NULL, "-deletes.puffin"));
-		changer->puffin = gf_puffin_create(
-			gf_output_create(changer->reading.lake->storage, changer->puffin_path));
-		MemoryContextSwitchTo(caller);
-	}
-	file->path = changer->puffin_path;
-	file->format = "puffin";
-	file->blob =
-		gf_puffin_add_vector(changer->puffin, file->referenced_path, positions, file->rows);
+	name_file(changer->draft, file, "puffin");
+	file->size = gf_puffin_write(gf_output_create(changer->reading.lake->storage, file->path),
+	                             file->referenced_path, positions, file->rows, &file->blob);
 }
 
 static GfFileOptions
@@ -206,11 +201,7 @@ write_position_file(Changer *changer, GfIcebergNewFile *file, const int64 *posit
 	GfFileWriter *writer;
 	MemoryContext caller;
 
-	file->format = gf_iceberg_format_name(options.format);
-	file->path = gf_iceberg_draft_file(
-		draft,
-		gf_iceberg_data_path(draft->write, gf_iceberg_partition_name(file->spec, file->partition),
-		                     psprintf("-deletes.%s", file->format)));
+	name_file(draft, file, gf_iceberg_format_name(options.format));
 	writer = gf_file_writer_open(changer->reading.lake->storage, file->path, &options);
 	for (int64 done = 0; done < file->rows; done += rows.length)
 	{
@@ -280,13 +271,6 @@ change_files(Changer *changer)
 		MemoryContextReset(scratch);
 		if (file != NULL)
 			changer->result.deletes = lappend(changer->result.deletes, file);
-	}
-	if (changer->puffin != NULL)
-	{
-		int64 size = gf_puffin_finish(changer->puffin);
-
-		foreach (cell, changer->result.deletes)
-			((GfIcebergNewFile *) lfirst(cell))->size = size;
 	}
 }
 

@@ -1,6 +1,7 @@
 """An Iceberg namespace on any backend and store, for PyIceberg, Flink and PostgreSQL to share."""
 
 import json
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pyiceberg.schema import Schema
 from pyiceberg.table import Table
 from pyiceberg.transforms import parse_transform
 
+from services.stack import Stack
 from support.common import setting, unique_name
 from support.flink import Flink
 from support.metalake import Metalake
@@ -107,6 +109,10 @@ class Iceberg:
         edited = json.loads(path.read_text()) | members
         path.write_text(json.dumps({key: one for key, one in edited.items() if one is not None}))
 
+    def files(self, name: str) -> set[Path]:
+        """All that lies in a local table's folder, but for Hadoop's checksums."""
+        return {path for path in (self.folder / name).rglob("[!.]*") if path.is_file()}
+
     def use_in(self, flink: Flink) -> None:
         kind = "hive" if self.backend == "hive" else "rest"
         options = {
@@ -157,3 +163,43 @@ class Iceberg:
             address = urlparse(setting("POSTGRES_URL")).netloc
             options |= {"uri": f"postgresql+psycopg://{address}/postgres", "schema_version": "v1"}
         return load_catalog("jdbc", warehouse=self.root, **options)
+
+
+class JavaLibrary:
+    """Iceberg's own library in a JVM, with the commands of IcebergLibrary.java."""
+
+    def __init__(self) -> None:
+        stack = Stack()
+        flink = stack.services["flink"]
+        command = flink.java("IcebergLibrary.java", setting("ICEBERG_REST_URI"))
+        command.insert(1, "-XX:TieredStopAtLevel=1")
+        self._process = subprocess.Popen(
+            list(map(str, command)),
+            cwd=flink.folder,
+            env=stack.environment() | flink.environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def __enter__(self) -> "JavaLibrary":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+    def run(self, command: str, iceberg: Iceberg, table: str, *arguments: object) -> Any:
+        print(
+            command,
+            f"{iceberg.namespace}.{table}",
+            *arguments,
+            file=self._process.stdin,
+            flush=True,
+        )
+        said = []
+        while (line := self._process.stdout.readline()) and not line.startswith("= "):
+            said.append(line)
+        assert line not in ("", "= failed\n"), "".join(said)
+        return json.loads(line[2:])

@@ -1,0 +1,358 @@
+"""Iceberg's backends and stores: finding a table, logging in, and commits that go wrong."""
+
+import base64
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlparse
+
+import psycopg
+import pyarrow as pa
+import pytest
+import requests
+from pyiceberg.catalog.sql import SqlCatalog
+
+from services.system import HOST
+from support.common import eventually, setting
+from support.relay import Relay
+
+IDS = pa.schema([("id", pa.int64())])
+
+
+def ids(*values):
+    return pa.table({"id": values}, IDS)
+
+
+def overriding(iceberg, properties):
+    return json.dumps({iceberg.catalog: properties})
+
+
+@pytest.fixture
+def relay_to(remotes_cleanup):
+    return lambda name, **options: remotes_cleanup.enter_context(
+        Relay(urlparse(setting(name)).port, **options)
+    )
+
+
+@pytest.fixture
+def served(db, new_iceberg, private_metalake):
+    """A table of one row behind Gravitino's own REST service."""
+    iceberg = new_iceberg(metalake=private_metalake)
+    iceberg.create("t", IDS).append(ids(1))
+    iceberg.import_into(db, iceberg_rest_uri=f"{private_metalake.uri}/iceberg/")
+    return iceberg
+
+
+@pytest.mark.parametrize("place", ["rest file", "rest s3", "hive file", "jdbc s3"])
+def test_reading_and_writing(db, new_iceberg, place):
+    iceberg = new_iceberg(*place.split())
+    iceberg.create("t", pa.schema([("id", pa.int64()), ("kind", pa.string())]), "kind")
+    iceberg.table("t").append(pa.table({"id": [1, 2, 3], "kind": ["a b/é", "a b/é", "+"]}))
+    iceberg.import_into(db)
+    db.run("UPDATE remote.t SET id = 4 WHERE id = 1")
+    iceberg.table("t").append(pa.table({"id": [5], "kind": ["+"]}))
+    expected = [(2, "a b/é"), (3, "+"), (4, "a b/é"), (5, "+")]
+    assert db.rows("TABLE remote.t ORDER BY 1") == iceberg.rows("t") == expected
+    assert db.value("SELECT count(*) FROM gravflink.snapshots('remote.t')") == 3
+
+    iceberg.client.drop_table((iceberg.namespace, "t"))
+    db.fails("TABLE remote.t", match=r"\.t\b")
+
+
+def test_jdbc_backend_in_mariadb(db, metalake, mariadb, warehouse):
+    url = urlparse(setting("MARIADB_URL"))
+    client = SqlCatalog(
+        "jdbc",
+        uri=f"mysql+pymysql://{url.netloc}/{mariadb.schema}",
+        warehouse=warehouse.as_uri(),
+        schema_version="v1",
+    )
+    client.create_namespace("n")
+    table = client.create_table("n.t", IDS)
+    table.append(ids(1))
+    properties = {
+        "catalog-backend": "jdbc",
+        "uri": f"jdbc:mysql://{url.hostname}:{url.port}/{mariadb.schema}",
+        "jdbc-driver": "com.mysql.cj.jdbc.Driver",
+        "jdbc-user": url.username,
+        "jdbc-password": url.password,
+        "warehouse": warehouse.as_uri(),
+    }
+    catalog = metalake.create_catalog("lakehouse-iceberg", properties)
+    db.import_schema(f"{catalog}.n", metalake.create_server(db), "remote")
+    db.run("INSERT INTO remote.t VALUES (2)")
+    table.refresh().append(ids(3))
+    assert db.column("TABLE remote.t") == [1, 2, 3]
+    client.close()
+
+
+@pytest.mark.parametrize("backend", ["jdbc", "rest"])
+def test_nested_namespace_and_odd_name(db, new_iceberg, backend):
+    iceberg = new_iceberg(backend)
+    name = (iceberg.namespace, "inner", "Order Lines?'é")
+    iceberg.client.create_namespace(name[:2])
+    iceberg.client.create_table(name, IDS, location=f"{iceberg.root}/t").append(ids(1))
+    db.import_schema(
+        f"{iceberg.catalog}.{name[0]}:inner", iceberg.metalake.create_server(db), "remote"
+    )
+    db.run(f'INSERT INTO remote."{name[2]}" VALUES (2)')
+    assert db.column(f'TABLE remote."{name[2]}"') == [1, 2]
+    iceberg.client.drop_table(name)
+    iceberg.client.drop_namespace(name[:2])
+
+
+def test_gravitinos_service(db, served):
+    control = served.metalake.control
+    db.run("INSERT INTO remote.t VALUES (2)")
+    control.clear_log()
+    assert db.column("TABLE remote.t") == [1, 2]
+    (request,) = control.requests()
+    assert (request["path"], request["user"]) == (
+        f"/iceberg/v1/{served.catalog}/namespaces/{served.namespace}/tables/t",
+        "ann",
+    )
+
+    loaded = requests.get(served.metalake.uri + request["path"]).json()
+    loaded["metadata"]["location"] = "file:/another/table"
+    control.fault("status", path="/iceberg/.*/tables/t", status=200, body=json.dumps(loaded))
+    db.fails("TABLE remote.t", match="disagree on where")
+    control.fault("status", path="/iceberg/.*/tables/t", status=503, times=2)
+    assert db.column("TABLE remote.t") == [1, 2]
+
+
+def test_vended_credentials_are_renewed_during_a_scan(db, new_iceberg, relay_to):
+    sts = {
+        "credential-providers": "s3-token",
+        "s3-token-service-endpoint": setting("S3_ENDPOINT"),
+        "s3-role-arn": "arn:aws:iam::1:role/reader",
+    }
+    iceberg = new_iceberg("jdbc", "s3", sts)
+    iceberg.create("t", IDS, "id truncate[1]").append(ids(*range(20)))
+    service, store = f"{iceberg.metalake.uri}/iceberg", relay_to("S3_ENDPOINT")
+    endpoint = overriding(iceberg, {"s3-endpoint": f"http://{store.address}"})
+    iceberg.import_into(db, iceberg_rest_uri=service, catalog_properties=endpoint)
+    db.run("INSERT INTO remote.t VALUES (20)")
+    url = f"{service}/v1/{iceberg.catalog}/namespaces/{iceberg.namespace}/tables/t/credentials"
+    old, new = (requests.get(url).json()["storage-credentials"][0]["config"] for _ in range(2))
+
+    def vend(config, seconds):
+        info = {key.replace(".", "-"): value for key, value in config.items()}
+        end = time.time() + seconds
+        credential = {
+            "credentialType": "s3-token",
+            "credentialInfo": info,
+            "expireTimeInMs": int(end * 1000),
+        }
+        iceberg.metalake.control.vend(iceberg.catalog, [credential])
+        return end
+
+    end = vend(old, 3)
+    db.run("BEGIN; DECLARE scan CURSOR FOR TABLE remote.t")
+    found = db.column("FETCH 2 scan")
+    vend(new, 900)
+    time.sleep(max(end - time.time(), 0))
+    assert old["s3.access-key-id"].encode() in store.sent
+    store.reset_counts()
+    assert sorted(found + db.column("FETCH ALL scan")) == list(range(21))
+    assert new["s3.access-key-id"].encode() in store.sent
+    assert old["s3.access-key-id"].encode() not in store.sent
+
+
+def test_manifests_are_fetched_together_and_once(db, new_iceberg, relay_to):
+    iceberg = new_iceberg("jdbc", "s3")
+    table = iceberg.create("t", IDS)
+    for n in range(6):
+        table.append(ids(n))
+    store = relay_to("S3_ENDPOINT", latency=0.1)
+    iceberg.import_into(
+        db, catalog_properties=overriding(iceberg, {"s3-endpoint": f"http://{store.address}"})
+    )
+    assert db.value("SELECT count(*) FROM remote.t") == 6
+    assert store.connections >= 6
+    store.reset_counts()
+    assert db.value("SELECT count(*) FROM remote.t") == 6
+    assert store.round_trips == 0
+
+
+class Gatekeeper(BaseHTTPRequestHandler):
+    """Passes requests with the server's `authorization` on to the REST catalog."""
+
+    def do_POST(self):
+        form = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        if (form["client_id"], form["client_secret"], form["scope"]) != (
+            ["me"],
+            ["s&cret:1"],
+            ["catalog"],
+        ):
+            return self.reply(401, b'{"error": "invalid_client"}')
+        token = self.server.authorization.split()[1]
+        return self.reply(200, json.dumps({"access_token": token, "expires_in": 3600}).encode())
+
+    def do_GET(self):
+        if (self.headers["Authorization"], self.headers["X-Team"]) != (
+            self.server.authorization,
+            "a",
+        ):
+            return self.reply(401, f"not {self.headers['Authorization']}".encode())
+        passed = requests.get(setting("ICEBERG_REST_URI") + self.path)
+        return self.reply(passed.status_code, passed.content)
+
+    def reply(self, status, body):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def test_logins_to_a_rest_backend(db, new_iceberg, remotes_cleanup):
+    gate = remotes_cleanup.enter_context(ThreadingHTTPServer((HOST, 0), Gatekeeper))
+    threading.Thread(target=gate.serve_forever).start()
+    remotes_cleanup.callback(gate.shutdown)
+    iceberg = new_iceberg("rest")
+    iceberg.create("t", IDS).append(ids(1))
+    address = {"uri": f"http://{HOST}:{gate.server_port}", "flink.bypass.header.X-Team": "a"}
+    iceberg.import_into(db, catalog_properties=overriding(iceberg, address))
+    db.run("ALTER USER MAPPING FOR CURRENT_USER SERVER lake OPTIONS (catalog_properties '{}')")
+
+    def log_in(login):
+        given = overriding(iceberg, {f"flink.bypass.{key}": value for key, value in login.items()})
+        db.run(
+            f"ALTER USER MAPPING FOR CURRENT_USER SERVER lake OPTIONS (SET catalog_properties '{given}')"
+        )
+
+    gate.authorization = "Bearer first-token"
+    assert db.fails("TABLE remote.t", "28000").message_detail.endswith("not None")
+    log_in({"token": "marker-of-a-secret"})
+    assert "marker" not in db.fails("TABLE remote.t", "28000").message_detail
+    log_in({"credential": "me:s&cret:1"})
+    assert db.column("TABLE remote.t") == [1]
+    gate.authorization = "Bearer second-token"
+    assert db.column("TABLE remote.t") == [1]
+    gate.authorization = f"Basic {base64.b64encode(b'me:password').decode()}"
+    log_in(
+        {
+            "rest.auth.type": "basic",
+            "rest.auth.basic.username": "me",
+            "rest.auth.basic.password": "password",
+        }
+    )
+    assert db.column("TABLE remote.t") == [1]
+    log_in({"rest.auth.type": "sigv4"})
+    db.fails("TABLE remote.t", "0A000", "sigv4")
+
+
+def test_commit_faults_of_a_rest_service(db, served):
+    control = served.metalake.control
+    commit = {"method": "POST", "path": "/iceberg/.*/tables/t"}
+    control.fault("drop_reply", **commit)
+    db.run("INSERT INTO remote.t VALUES (2)")
+    control.fault("status", status=502, **commit)
+    db.run("INSERT INTO remote.t VALUES (3)")
+    assert served.rows("t") == [(1,), (2,), (3,)]
+
+    files = served.files("t")
+    control.fault("status", status=403, **commit)
+    db.fails("INSERT INTO remote.t VALUES (4)", "42501")
+    served.table("t").transaction().set_properties(
+        {"commit.retry.num-retries": "2"}
+    ).commit_transaction()
+    control.fault("status", status=409, times=3, **commit)
+    db.fails("INSERT INTO remote.t VALUES (4)", "40001", "quicker 3 times")
+    assert len(served.files("t") - files) == 1
+
+    # The commit lands, and then the service falls silent.
+    control.fault("drop_reply", **commit)
+    control.fault("status", status=500, method="GET", path="/iceberg/.*/tables/t$")
+    db.fails("INSERT INTO remote.t VALUES (5)", "08007")
+    assert served.rows("t") == [(1,), (2,), (3,), (5,)]
+
+
+@pytest.mark.parametrize("backend", ["jdbc", "hive"])
+def test_lost_replies_never_double_or_lose_rows(db, new_iceberg, relay_to, backend):
+    """The connection to the backend is cut at points all through a commit."""
+    iceberg = new_iceberg(backend)
+    iceberg.create("t", IDS)
+    link = relay_to("POSTGRES_URL" if backend == "jdbc" else "METASTORE_URI")
+    uri = (
+        f"jdbc:postgresql://{link.address}/postgres?sslmode=disable"
+        if backend == "jdbc"
+        else f"thrift://{link.address}"
+    )
+    iceberg.import_into(db, catalog_properties=overriding(iceberg, {"uri": uri}))
+    for n in (-2, -1):
+        db.run(f"BEGIN; INSERT INTO remote.t VALUES ({n})")
+        link.reset_counts()
+        db.run("COMMIT")
+    whole, expected = link.reply_bytes, [-2, -1]
+
+    # Cutting the metastore's reply to "lock" would leave that lock for minutes.
+    for n, cut in enumerate(
+        range(0, whole, whole // 8) if backend == "jdbc" else (0, whole - 60, whole - 5)
+    ):
+        db.run(f"BEGIN; INSERT INTO remote.t VALUES ({n})")
+        link.cut_after(cut)
+        try:
+            db.run("COMMIT")
+            expected.append(n)
+        except psycopg.errors.TransactionResolutionUnknown:
+            expected += [n] if (n,) in iceberg.rows("t") else []
+        except psycopg.OperationalError:
+            pass
+        link.resume()
+        assert db.column("TABLE remote.t ORDER BY 1") == expected
+    assert len(expected) > 3
+
+
+def test_a_backend_ended_at_any_step_leaves_a_whole_snapshot(
+    db, new_iceberg, relay_to, private_metalake
+):
+    iceberg = new_iceberg("jdbc", "s3", metalake=private_metalake)
+    iceberg.create("t", IDS).append(ids(*range(40)))
+    store, control = relay_to("S3_ENDPOINT"), private_metalake.control
+    endpoint = overriding(iceberg, {"s3-endpoint": f"http://{store.address}"})
+    iceberg.import_into(
+        db, iceberg_rest_uri=f"{private_metalake.uri}/iceberg", catalog_properties=endpoint
+    )
+
+    def end_while_committing(hold, is_held):
+        session = db.another()
+        session.run(
+            "BEGIN; UPDATE remote.t SET id = id + 100 WHERE id = (SELECT min(id) FROM remote.t)"
+        )
+        store.reset_counts()
+        hold()
+        with ThreadPoolExecutor(1) as pool:
+            commit = pool.submit(session.run, "COMMIT")
+            eventually(lambda: is_held() or commit.done())
+            db.run("SELECT pg_terminate_backend(%s)", session.pid)
+            store.resume()
+        control.clear_faults()
+        eventually(lambda: not db.rows("SELECT FROM pg_stat_activity WHERE pid = %s", session.pid))
+        found = db.column("TABLE remote.t ORDER BY 1")
+        assert sorted(n % 100 for n in found) == list(range(40))
+        return found[0]
+
+    for after in range(0, 2500, 400):
+        assert end_while_committing(
+            lambda n=after: store.stall(n), lambda n=after: store.reply_bytes > n
+        ) in range(8)
+    lowest = db.value("SELECT min(id) FROM remote.t")
+    stall = {"method": "POST", "path": "/iceberg/.*/tables/t", "after": 5}
+    assert (
+        end_while_committing(
+            lambda: control.fault("stall", **stall), lambda: control.counts()["stalled"]
+        )
+        == lowest + 1
+    )
+    assert len(iceberg.rows("t")) == 40
+
+
+def test_jdbc_backend_outside_the_default_schema(db, iceberg, postgres):
+    iceberg.create("t", IDS).append(ids(1))
+    postgres.run(f"CREATE TABLE {postgres.schema}.iceberg_tables AS TABLE public.iceberg_tables")
+    uri = f"{iceberg.properties['uri']}?currentSchema={postgres.schema}"
+    iceberg.import_into(db, catalog_properties=overriding(iceberg, {"uri": uri}))
+    db.run("INSERT INTO remote.t VALUES (2)")
+    assert (db.column("TABLE remote.t"), iceberg.rows("t")) == ([1, 2], [(1,)])
