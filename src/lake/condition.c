@@ -53,8 +53,9 @@ read_pattern(Datum pattern, StringInfo prefix, bool *open_ended)
 	initStringInfo(prefix);
 	for (; next < end && *next != '%'; next++)
 	{
-		if (*next == '_' || (*next == '\\' && ++next == end))
+		if (*next == '_' || (*next == '\\' && next + 1 == end))
 			return false;
+		next += *next == '\\';
 		appendStringInfoChar(prefix, *next);
 	}
 	*open_ended = next < end;

@@ -1,10 +1,12 @@
 """Parquet and ORC files, as pyarrow writes them with all of its options."""
 
 import datetime as dt
+import os
 import random
 import uuid
 from decimal import Decimal
 
+import psycopg
 import pyarrow as pa
 import pyarrow.orc
 import pytest
@@ -276,3 +278,25 @@ def test_only_the_wanted_columns_are_read(db, lake):
     counts = scan_counts(db, "SELECT id FROM remote.t")
     assert counts["Bytes Read"] < size / 4
     assert counts["Bytes Read"] + counts["Bytes Skipped"] == size
+
+
+@pytest.mark.parametrize("writer", ["plain", "pages_v2", "deltas", "orc"])
+def test_no_changed_byte_ends_the_session(db, lake, writer):
+    """Without checksums a change may go unnoticed, but it is never worse than an error."""
+    options = WRITERS[writer] | {"compression": "uncompressed" if writer == "orc" else "none"}
+    path = lake.hold("t", DATA[4950:5050], **options)
+    content = path.read_bytes()
+    lake.import_into(db)
+    rng = random.Random(writer)
+    refused = 0
+
+    for _ in range(int(os.environ.get("DAMAGED_FILES", "100"))):
+        damaged = bytearray(content)
+        damaged[rng.randrange(len(content))] = rng.choice([0, 0x7F, 0xFF, rng.randrange(256)])
+        path.write_bytes(damaged)
+        try:
+            db.run("SELECT count(t::text) FROM remote.t t WHERE id <> 4960 OR at > '2000-01-01'")
+        except psycopg.Error as error:
+            assert not db.connection.broken, error
+            refused += 1
+    assert refused > 0
