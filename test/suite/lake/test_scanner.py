@@ -212,8 +212,8 @@ def test_an_empty_table(db, lake):
 def test_a_rescan_gives_every_row_again(db, thousand):
     query = "SELECT (SELECT sum(id + pass * 0) FROM remote.t) FROM generate_series(1, 3) pass"
     assert db.column(query) == [500500] * 3
-    query = "SELECT (SELECT id FROM remote.t WHERE mod(id, 7) = k LIMIT 1) %% 7 FROM unnest(%s::int[]) k"
-    assert db.column(query, [1, 2, 1]) == [1, 2, 1]
+    first = "SELECT id % 7 FROM remote.t WHERE id % 7 = k LIMIT 1"
+    assert db.column(f"SELECT ({first}) FROM unnest(ARRAY[1, 2, 1]) k") == [1, 2, 1]
 
 
 @pytest.mark.all_versions
