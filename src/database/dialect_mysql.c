@@ -81,26 +81,16 @@ write_literal(StringInfo sql, Oid type, Datum value)
 	int set = gf_type_set(type);
 	int start = sql->len;
 
-	if ((set & GF_STRINGS) && !strchr(TextDatumGetCString(value), '\\'))
-		gf_write_quoted(sql, TextDatumGetCString(value), '\'', '\'');
-	else if (set & (GF_STRINGS | GF_BYTEA))
+	if (set == GF_BYTEA || ((set & GF_STRINGS) && strchr(TextDatumGetCString(value), '\\')))
 	{
 		appendStringInfoString(sql, set == GF_BYTEA ? "X'" : "_utf8mb4 X'");
 		gf_write_hex(sql, type, value);
 		appendStringInfoChar(sql, '\'');
 	}
-	else if (set & GF_MOMENTS)
-	{
-		appendStringInfoString(sql, set == GF_DATE ? "DATE '" : "TIMESTAMP '");
-		gf_write_plain(sql, type, value);
-		appendStringInfoChar(sql, '\'');
-	}
 	else
-	{
-		gf_write_plain(sql, type, value);
-		if ((set & GF_FLOATS) && !strchr(sql->data + start, 'e'))
-			appendStringInfoString(sql, "e0");
-	}
+		gf_write_standard_literal(sql, type, value);
+	if ((set & GF_FLOATS) && !strchr(sql->data + start, 'e'))
+		appendStringInfoString(sql, "e0");
 }
 
 const GfDialect gf_dialect_mysql = {

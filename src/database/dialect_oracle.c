@@ -5,8 +5,6 @@
  */
 #include "postgres.h"
 
-#include "utils/builtins.h"
-
 #include "database/dialects.h"
 #include "source/dialect.h"
 
@@ -17,32 +15,9 @@ static const GfRule rules[] = {
 	{0},
 };
 
-static void
-write_name(StringInfo sql, const char *name)
-{
-	gf_write_quoted(sql, name, '"', '"');
-}
-
-static void
-write_literal(StringInfo sql, Oid type, Datum value)
-{
-	int set = gf_type_set(type);
-
-	if (set & GF_STRINGS)
-		gf_write_quoted(sql, TextDatumGetCString(value), '\'', '\'');
-	else if (set & GF_MOMENTS)
-	{
-		appendStringInfoString(sql, set == GF_DATE ? "DATE '" : "TIMESTAMP '");
-		gf_write_plain(sql, type, value);
-		appendStringInfoChar(sql, '\'');
-	}
-	else
-		gf_write_plain(sql, type, value);
-}
-
 const GfDialect gf_dialect_oracle = {
-	.write_name = write_name,
-	.write_literal = write_literal,
+	.write_name = gf_write_standard_name,
+	.write_literal = gf_write_standard_literal,
 	.null_literal = "NULL",
 	.placeholders = GF_QUESTION_MARKS,
 	.max_parameters = 30000,

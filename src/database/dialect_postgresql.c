@@ -45,13 +45,6 @@ static const GfRule rules[] = {
 	{0},
 };
 
-/* Always quoted, because the remote's keywords may not be ours. */
-static void
-write_name(StringInfo sql, const char *name)
-{
-	gf_write_quoted(sql, name, '"', '"');
-}
-
 static void write_literal(StringInfo sql, Oid type, Datum value);
 
 static void
@@ -98,7 +91,7 @@ write_literal(StringInfo sql, Oid type, Datum value)
 }
 
 const GfDialect gf_dialect_postgresql = {
-	.write_name = write_name,
+	.write_name = gf_write_standard_name, /* always quoted: its keywords may not be ours */
 	.write_literal = write_literal,
 	.null_literal = "NULL::@T",
 	.placeholders = GF_NUMBERED_PLACEHOLDERS,

@@ -163,3 +163,26 @@ gf_write_plain(StringInfo sql, Oid type, Datum value)
 			appendStringInfoString(sql, OidOutputFunctionCall(output, value));
 	}
 }
+
+void
+gf_write_standard_name(StringInfo sql, const char *name)
+{
+	gf_write_quoted(sql, name, '"', '"');
+}
+
+void
+gf_write_standard_literal(StringInfo sql, Oid type, Datum value)
+{
+	int set = gf_type_set(type);
+
+	if (set & GF_STRINGS)
+		gf_write_quoted(sql, TextDatumGetCString(value), '\'', '\'');
+	else if (set & GF_MOMENTS)
+	{
+		appendStringInfoString(sql, set == GF_DATE ? "DATE '" : "TIMESTAMP '");
+		gf_write_plain(sql, type, value);
+		appendStringInfoChar(sql, '\'');
+	}
+	else
+		gf_write_plain(sql, type, value);
+}

@@ -153,6 +153,10 @@ struct GfDialect
 /* The text between two marks, with the closing one doubled inside. */
 extern void gf_write_quoted(StringInfo sql, const char *text, char opening, char closing);
 
+/* The SQL standard's spelling of a name, and of a number, string, date or timestamp. */
+extern void gf_write_standard_name(StringInfo sql, const char *name);
+extern void gf_write_standard_literal(StringInfo sql, Oid type, Datum value);
+
 /* The bytes of a bytea, or of a string in UTF-8, as hexadecimal digits. */
 extern void gf_write_hex(StringInfo sql, Oid type, Datum value);
 

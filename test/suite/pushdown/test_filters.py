@@ -198,3 +198,24 @@ def test_a_remote_collation_is_trusted_only_if_it_is_ours(postgres_source):
     assert postgres_source.pushes(sql.format("bytes")) == 2
     assert "COLLATE" not in postgres_source.db.plan(sql.format("bytes"))
     assert postgres_source.pushes("SELECT id FROM remote.t WHERE swedish = bytes") == 3
+
+
+def test_the_same_locale_on_both_sides(postgres_source):
+    """The remote's database is in en_US.UTF-8, from the same C library as the local server's."""
+    postgres_source.create("t", {"id": "int", "s": "text"}, [(1, "ä"), (2, "Z"), (3, "B")])
+    postgres_source.load()
+    postgres_source.db.run("CREATE COLLATION english (locale = 'en_US.UTF-8')")
+    assert postgres_source.pushes("SELECT id FROM remote.t WHERE s < 'c' COLLATE english") == 2
+    assert (
+        postgres_source.pushes("SELECT 1 FROM remote.t WHERE upper(s COLLATE english) = 'Ä'") == 1
+    )
+    assert postgres_source.keeps("""SELECT 1 FROM remote.t WHERE upper(s COLLATE "C") = 'Ä'""") == 0
+
+
+def test_a_local_database_in_latin1(source, cluster):
+    source.create("t", {"id": "int", "s": "text"}, [(1, "é"), (2, "e"), (3, "é\\")])
+    with cluster.session("TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'") as db:
+        source.remote.import_into(db)
+        assert db.column("SELECT id FROM remote.t WHERE s = 'é'") == [1]
+        assert db.column("SELECT id FROM remote.t WHERE s > 'z' ORDER BY s DESC LIMIT 5") == [3, 1]
+        assert db.value("SELECT count(*) FILTER (WHERE s IN ('é', 'é\\')) FROM remote.t") == 2
