@@ -35,7 +35,7 @@ DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8
 
-CLIENTS = libcurl jansson libmariadb
+CLIENTS = libcurl jansson libmariadb krb5-gssapi
 PG_CPPFLAGS := -Isrc -I$(shell $(PG_CONFIG) --includedir) $(shell pkg-config --cflags $(CLIENTS))
 SHLIB_LINK := -lpq $(shell pkg-config --libs $(CLIENTS))
 

@@ -5,7 +5,7 @@ CREATE SERVER g FOREIGN DATA WRAPPER gravitino_fdw OPTIONS (uri 'localhost:8090'
 CREATE SERVER g FOREIGN DATA WRAPPER gravitino_fdw
     OPTIONS (uri 'localhost:8090', metalake 'm', auth_type 'SIMPLE');
 CREATE USER MAPPING FOR PUBLIC SERVER g OPTIONS (user 'ann:x');
-CREATE USER MAPPING FOR PUBLIC SERVER g OPTIONS (token 'x');
+CREATE USER MAPPING FOR PUBLIC SERVER g OPTIONS (token 'x', oauth2_credential 'y');
 CREATE FOREIGN TABLE t (id int) SERVER g;
 CREATE FOREIGN TABLE t (id int) SERVER g OPTIONS (catalog 'c', schema '');
 CREATE FOREIGN TABLE t (id int) SERVER g OPTIONS (catalog 'c', snapshot_id '1', as_of '2024-01-01');

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
@@ -12,6 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
+#include "fdw/attempt.h"
 #include "fdw/import_table.h"
 #include "fdw/sync.h"
 #include "source/metadata.h"
@@ -39,29 +39,16 @@ is_local_obstacle(int code)
 	       code == ERRCODE_DUPLICATE_COLUMN || code == ERRCODE_DATATYPE_MISMATCH;
 }
 
+static void
+execute(void *sql)
+{
+	SPI_execute(sql, false, 0);
+}
+
 static bool
 try_statement(const char *sql)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile failure = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		SPI_execute(sql, false, 0);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		failure = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
+	ErrorData *failure = gf_attempt(execute, unconstify(char *, sql));
 
 	if (failure == NULL)
 		return true;

@@ -159,7 +159,8 @@ empty_catalog(const CatalogRequest *request, json_t *description)
 	catalog->properties = gf_json_own(gf_json_object());
 	catalog->engine = gf_json_own(gf_json_object());
 	catalog->trusted = gf_json_own(gf_json_object());
-	catalog->authorization = gf_login_headers(request->server);
+	catalog->authorization = gf_login_authorization;
+	catalog->passes_login_on = gf_login_is_passed_on(request->server);
 	if (!gf_provider_has_mapping(catalog->provider))
 		refuse_provider(catalog);
 	return catalog;

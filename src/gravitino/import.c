@@ -28,6 +28,25 @@ named_schema(const GfImport *import)
 }
 
 List *
+gf_gravitino_list_catalogs(GfServer *server)
+{
+	json_t *catalogs = gf_rest_result(gf_rest_run(gf_rest_catalogs(server)));
+	List *names = NIL;
+	json_t *catalog;
+	size_t i;
+
+	json_array_foreach (catalogs, i, catalog)
+	{
+		const char *type = gf_json_text(catalog, "type");
+
+		if (type != NULL && pg_strcasecmp(type, "relational") == 0 &&
+		    gf_json_text(catalog, "name") != NULL)
+			names = lappend(names, gf_json_text(catalog, "name"));
+	}
+	return names;
+}
+
+List *
 gf_gravitino_list_schemas(GfServer *server, const char *catalog)
 {
 	List *schemas = NIL;

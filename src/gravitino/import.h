@@ -6,6 +6,7 @@
 
 #include "source/wrapper.h"
 
+extern List *gf_gravitino_list_catalogs(GfServer *server);
 extern List *gf_gravitino_list_schemas(GfServer *server, const char *catalog);
 extern List *gf_gravitino_list_tables(GfImport *import);
 extern void gf_gravitino_describe_tables(GfImport *import, List *tables);

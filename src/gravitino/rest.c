@@ -139,8 +139,10 @@ send_call(GfCall *call)
 		.body = call->body,
 		.body_length = call->body != NULL ? strlen(call->body) : 0,
 		.url = call->url,
-		.headers = gf_http_add_header(gf_login_headers(call->server), "Accept",
-		                              "application/vnd.gravitino.v1+json"),
+		.headers =
+			gf_http_add_header(gf_http_add_header(NIL, "Authorization",
+			                                      gf_login_authorization(call->server, call->url)),
+			                   "Accept", "application/vnd.gravitino.v1+json"),
 	};
 
 	if (call->body != NULL)
@@ -160,6 +162,8 @@ deserves_retry(const GfCall *call)
 
 	if (call->attempts == MAX_ATTEMPTS)
 		return false;
+	if (http->status == 401)
+		return call->attempts == 1 && gf_login_can_renew(call->server);
 	if (http->failure == GF_HTTP_UNREACHABLE)
 		return GetCurrentTimestamp() < call->retry_until;
 	if (gf_rest_is_change(call))
@@ -213,6 +217,8 @@ advance(List *in_flight)
 
 	if (deserves_retry(call))
 	{
+		if (call->http->status == 401)
+			gf_metadata_forget();
 		gf_http_close(call->http);
 		gf_back_off(call->attempts - 1);
 		send_call(call);

@@ -122,7 +122,7 @@ void
 gf_rest_raise(const GfCall *call)
 {
 	const char *server = call->server->name;
-	const char *user = gf_login_user(call->server);
+	const char *user = gf_server_user(call->server);
 	const char *object = describe(call->server, call->object);
 
 	if (call->status == 401)

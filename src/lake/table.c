@@ -113,6 +113,7 @@ create_storage(GfLake *lake)
 
 	config->peer = &server->peer;
 	config->user_id = server->user_id;
+	config->kerberos = server->kerberos;
 	config->remote_user = gf_option(server->mapping, "user");
 	config->allowed_local_paths = gf_option(server->options, "allowed_local_paths");
 	config->webhdfs_uri = gf_option_url(server->options, "webhdfs_uri");

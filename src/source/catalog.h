@@ -22,7 +22,9 @@ struct GfCatalog
 	/* The keys, under either naming, whose value a superuser set: an object of trues. */
 	json_t *trusted;
 
-	List *authorization; /* HTTP headers that log in to Gravitino, for its other services */
+	/* The login to Gravitino, as the Authorization header of one request to its other services. */
+	const char *(*authorization)(const GfServer *server, const char *url);
+	bool passes_login_on; /* it is meant for an Iceberg REST backend too */
 };
 
 typedef struct GfCatalogTable

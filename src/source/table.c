@@ -97,18 +97,34 @@ gf_server_open(Oid server_id, Oid user_id)
 		.tls_ca_file = gf_option(options, "tls_ca_file"),
 	};
 	read_mapping(server);
+	server->kerberos =
+		(GfKerberos){gf_option(server->mapping, "kerberos_keytab"), gf_server_user(server)};
 	return server;
 }
 
-GfServer *
-gf_server_open_by_name(const char *name, Oid user_id)
+Oid
+gf_server_usable(const char *name, Oid user_id)
 {
 	Oid server_id = get_foreign_server_oid(name, false);
 	AclResult result = object_aclcheck(ForeignServerRelationId, server_id, user_id, ACL_USAGE);
 
 	if (result != ACLCHECK_OK)
 		aclcheck_error(result, OBJECT_FOREIGN_SERVER, name);
-	return gf_server_open(server_id, user_id);
+	return server_id;
+}
+
+GfServer *
+gf_server_open_by_name(const char *name, Oid user_id)
+{
+	return gf_server_open(gf_server_usable(name, user_id), user_id);
+}
+
+const char *
+gf_server_user(const GfServer *server)
+{
+	const char *user = gf_option(server->mapping, "user");
+
+	return user != NULL ? user : GetUserNameFromId(server->user_id, false);
 }
 
 static void

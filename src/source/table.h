@@ -7,6 +7,7 @@
 #include "access/attnum.h"
 #include "nodes/pg_list.h"
 
+#include "io/kerberos.h"
 #include "io/peer.h"
 
 typedef struct GfSource GfSource;
@@ -23,6 +24,7 @@ typedef struct GfServer
 	List *options; /* the server's */
 	List *mapping; /* the user mapping's */
 	GfPeer peer;
+	GfKerberos kerberos;
 	int64 metadata_ttl; /* milliseconds */
 } GfServer;
 
@@ -80,6 +82,10 @@ extern GfServer *gf_server_open(Oid server_id, Oid user_id);
 
 /* For a server that an argument or option names: the role needs USAGE on it. */
 extern GfServer *gf_server_open_by_name(const char *name, Oid user_id);
+extern Oid gf_server_usable(const char *name, Oid user_id);
+
+/* The mapping's user, or else the role's name. */
+extern const char *gf_server_user(const GfServer *server);
 
 /* The caller holds a lock on the relation. With no role, it is the current one. */
 extern GfTable *gf_table_open(Oid relid, Oid user_id);

@@ -52,6 +52,9 @@ struct GfWrapper
 	/* Sets the source and the remote's description, in the table's memory context. */
 	void (*open_table)(GfTable *table);
 
+	/* The names of those that hold tables, for check_server. It logs in, even if there are none. */
+	List *(*list_catalogs)(GfServer *server);
+
 	/* A List of GfImportSchema. */
 	List *(*list_schemas)(GfServer *server, const char *catalog);
 

@@ -165,6 +165,14 @@ list_candidates(const GfImport *import)
 	return candidates;
 }
 
+/* Cypress is one tree, too large to walk. */
+List *
+gf_yt_list_catalogs(GfServer *server)
+{
+	gf_yt_take_node(gf_yt_ask_node(gf_yt_cluster(server), "//tmp"));
+	return NIL;
+}
+
 /* Links to directories are not followed, since they can make a loop. */
 static List *
 add_directories(List *schemas, GfServer *server, const char *path, const char *name)

@@ -14,6 +14,7 @@ const GfWrapper gf_ytsaurus_wrapper = {
 	.options = gf_yt_options,
 	.validate = gf_yt_validate,
 	.open_table = gf_yt_open_table,
+	.list_catalogs = gf_yt_list_catalogs,
 	.list_schemas = gf_yt_list_schemas,
 	.list_tables = gf_yt_list_tables,
 	.describe_tables = gf_yt_describe_tables,

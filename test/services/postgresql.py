@@ -57,6 +57,7 @@ class Cluster(Service):
         return super().environment() | {
             "LOCPATH": str(self._locales()),
             "YT_TOKEN": SERVER_YT_TOKEN,
+            "KRB5_CONFIG": str(self.stack.services["kdc"].configuration()),
         }
 
     def initialize(self) -> None:

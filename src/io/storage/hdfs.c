@@ -6,6 +6,7 @@
 
 #include "utils/memutils.h"
 
+#include "io/login.h"
 #include "io/storage/hdfs_cluster.h"
 #include "io/storage/transfer.h"
 
@@ -27,6 +28,15 @@ typedef struct Draft
 	const char *removal; /* the URL that deletes it; NULL once it has its own name */
 } Draft;
 
+static bool
+uses_kerberos(const GfLocation *location)
+{
+	const char *method = gf_storage_setting(location->storage, "hadoop.security.authentication");
+
+	return location->storage->config->kerberos.keytab != NULL && method != NULL &&
+	       pg_strcasecmp(method, "kerberos") == 0;
+}
+
 static char *
 url_of(const GfLocation *location, const GfHdfsCluster *cluster, const char *query)
 {
@@ -37,7 +47,7 @@ url_of(const GfLocation *location, const GfHdfsCluster *cluster, const char *que
 	appendStringInfo(&url, "%s/webhdfs/v1", (char *) list_nth(cluster->namenodes, cluster->active));
 	gf_append_encoded(&url, location->inner[0] != '\0' ? location->inner : "/", true);
 	appendStringInfo(&url, "?op=%s", query);
-	if (user != NULL)
+	if (user != NULL && !uses_kerberos(location))
 	{
 		appendStringInfoString(&url, "&user.name=");
 		gf_url_append(&url, user);
@@ -59,6 +69,12 @@ prepare(GfTransfer *transfer, GfHttpRequest *request)
 	}
 	route->namenode = route->cluster->active;
 	request->url = url_of(&transfer->location, route->cluster, transfer->query);
+
+	/* The NameNode's redirect then carries a token for the DataNode. */
+	if (uses_kerberos(&transfer->location))
+		request->headers = gf_http_add_header(
+			request->headers, "Authorization",
+			gf_kerberos_authorization(&transfer->location.storage->config->kerberos, request->url));
 	request->body = strcmp(transfer->method, "PUT") == 0 || transfer->body != NULL ? "" : NULL;
 	request->body_length = 0;
 }
@@ -146,7 +162,10 @@ explain(GfTransfer *transfer)
 		result.reason = psprintf("%s: %.*s", exception, (int) strcspn(message, "\n"), message);
 	result.denied =
 		transfer->http->status == 401 || strcmp(exception, "AccessControlException") == 0;
-	if (result.denied)
+	if (transfer->http->status == 401)
+		result.hint = "Kerberos needs kerberos_keytab in the user mapping, and the Hadoop setting "
+					  "hadoop.security.authentication.";
+	else if (result.denied)
 		result.hint = "HDFS is used under the user mapping's user name.";
 	else if (exception[0] == '\0')
 		result.hint =

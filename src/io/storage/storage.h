@@ -11,6 +11,7 @@
 #include "nodes/pg_list.h"
 
 #include "format/json.h"
+#include "io/kerberos.h"
 #include "io/peer.h"
 
 typedef struct GfStorage GfStorage;
@@ -25,6 +26,7 @@ typedef struct GfStorageConfig
 {
 	const GfPeer *peer;
 	Oid user_id;                     /* the role whose right to local files counts */
+	GfKerberos kerberos;             /* for an HDFS that asks for it */
 	const char *remote_user;         /* as whom HDFS is used; may be NULL */
 	const char *allowed_local_paths; /* the server's options; may be NULL */
 	const char *webhdfs_uri;

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "libpq/pqformat.h"
 #include "storage/latch.h"
 
 #include "io/thrift/client.h"
@@ -18,6 +19,14 @@
 #define MESSAGE_REPLY ((int32) 0x80010002)
 #define MESSAGE_EXCEPTION ((int32) 0x80010003)
 
+/* Thrift's SASL transport, and the protections of RFC 4752, section 3.3. */
+#define SASL_START 1
+#define SASL_OK 2
+#define SASL_COMPLETE 5
+#define SASL_PLAIN 1
+#define SASL_SIGNED 2
+#define SASL_ENCRYPTED 4
+
 struct GfThriftClient
 {
 	GfThriftInput input;
@@ -25,6 +34,13 @@ struct GfThriftClient
 	pgsocket socket;
 	bool in_call;
 	int32 sequence;
+
+	/* After a SASL login, messages travel in frames. */
+	MemoryContext context;
+	GfKerberosSession *session;
+	int protection;
+	StringInfoData frame;
+
 	size_t start;
 	size_t end;
 	char buffer[16 * 1024];
@@ -39,6 +55,7 @@ disconnect(void *argument)
 		close(client->socket);
 	client->socket = PGINVALID_SOCKET;
 	client->in_call = false;
+	client->session = NULL;
 	client->start = client->end = 0;
 }
 
@@ -67,10 +84,8 @@ fill_buffer(GfThriftClient *client)
 }
 
 static void
-receive(GfThriftInput *input, void *bytes, size_t length)
+receive_raw(GfThriftClient *client, void *bytes, size_t length)
 {
-	GfThriftClient *client = (GfThriftClient *) input;
-
 	for (size_t done = 0; done < length;)
 	{
 		size_t count;
@@ -98,6 +113,118 @@ transmit(const GfThriftClient *client, const StringInfoData *message)
 	}
 }
 
+/* "status" is 0 once the login is over. */
+static void
+send_frame(const GfThriftClient *client, int status, const StringInfoData *payload)
+{
+	StringInfo frame = makeStringInfo();
+
+	if (status != 0)
+		appendStringInfoChar(frame, (char) status);
+	pq_sendint32(frame, payload->len);
+	appendBinaryStringInfo(frame, payload->data, payload->len);
+	transmit(client, frame);
+}
+
+static void
+receive_frame(GfThriftClient *client)
+{
+	uint32 length;
+
+	receive_raw(client, &length, sizeof(length));
+	if ((length = pg_ntoh32(length)) > GF_THRIFT_MAX_BYTES)
+		gf_thrift_raise_garbled(&client->input, "A SASL frame is too long.");
+	resetStringInfo(&client->frame);
+	enlargeStringInfo(&client->frame, (int) length);
+	receive_raw(client, client->frame.data, length);
+	client->frame.len = (int) length;
+}
+
+static void
+receive(GfThriftInput *input, void *bytes, size_t length)
+{
+	GfThriftClient *client = (GfThriftClient *) input;
+	StringInfo frame = &client->frame;
+
+	if (client->session == NULL)
+		receive_raw(client, bytes, length);
+	for (size_t done = 0; client->session != NULL && done < length;)
+	{
+		size_t count = Min(length - done, (size_t) (frame->len - frame->cursor));
+
+		memcpy((char *) bytes + done, frame->data + frame->cursor, count);
+		frame->cursor += (int) count;
+		if ((done += count) == length)
+			break;
+		receive_frame(client);
+		if (client->protection != SASL_PLAIN)
+			gf_kerberos_unwrap(client->session, frame);
+	}
+}
+
+static void
+send_message(const GfThriftClient *client, StringInfo message)
+{
+	if (client->session != NULL && client->protection != SASL_PLAIN)
+		gf_kerberos_wrap(client->session, message, client->protection == SASL_ENCRYPTED);
+	if (client->session != NULL)
+		send_frame(client, 0, message);
+	else
+		transmit(client, message);
+}
+
+/* Sends the frame, and replaces it with the answer. */
+static void
+negotiate(GfThriftClient *client, int status)
+{
+	uint8 answer;
+
+	send_frame(client, status, &client->frame);
+	receive_raw(client, &answer, 1);
+	receive_frame(client);
+	if (answer != status)
+		ereport(ERROR, errcode(ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION),
+		        errmsg("%s refused the Kerberos login", client->peer->name),
+		        errdetail("%s", gf_remote_text(client->frame.data, client->frame.len)));
+}
+
+void
+gf_thrift_log_in(GfThriftClient *client, const GfKerberos *kerberos, const char *service)
+{
+	MemoryContext caller = MemoryContextSwitchTo(client->context);
+	StringInfo frame = &client->frame;
+	GfKerberosSession *session;
+	bool trusted;
+
+	client->in_call = true;
+	session = gf_kerberos_begin(kerberos, service);
+	MemoryContextSwitchTo(caller);
+	resetStringInfo(frame);
+	appendStringInfoString(frame, "GSSAPI");
+	send_frame(client, SASL_START, frame);
+	resetStringInfo(frame);
+	do
+	{
+		trusted = gf_kerberos_step(session, frame);
+		negotiate(client, SASL_OK);
+	} while (!trusted);
+
+	/* The offer is a byte of protections and three of a buffer size, and so is the choice. */
+	gf_kerberos_unwrap(session, frame);
+	if (frame->len != 4)
+		gf_thrift_raise_garbled(&client->input, "Its offer of SASL protections makes no sense.");
+	client->protection = frame->data[0] & SASL_ENCRYPTED ? SASL_ENCRYPTED
+	                     : frame->data[0] & SASL_SIGNED  ? SASL_SIGNED
+	                                                     : SASL_PLAIN;
+	frame->data[0] = (char) client->protection;
+	gf_kerberos_wrap(session, frame, false);
+	negotiate(client, SASL_COMPLETE);
+
+	resetStringInfo(frame);
+	client->session = session;
+	client->in_call = false;
+}
+
 GfThriftClient *
 gf_thrift_client(const GfPeer *peer)
 {
@@ -105,6 +232,8 @@ gf_thrift_client(const GfPeer *peer)
 
 	client->input = (GfThriftInput){.read = receive, .name = peer->name};
 	client->peer = peer;
+	client->context = CurrentMemoryContext;
+	initStringInfo(&client->frame);
 	client->socket = PGINVALID_SOCKET;
 	gf_on_reset(CurrentMemoryContext, disconnect, client);
 	return client;
@@ -188,7 +317,7 @@ gf_thrift_call(GfThriftClient *client, const char *method, const GfThrift *argum
 
 	gf_note_request(client->peer, "%s", method);
 	client->in_call = true;
-	transmit(client, &message);
+	send_message(client, &message);
 
 	input->used = 0;
 	kind = gf_thrift_decode(input, GF_THRIFT_I32)->integer;

@@ -1,9 +1,10 @@
 /*
- * Calls to a Thrift service over a plain socket.
+ * Calls to a Thrift service over a socket, plain or after a Kerberos login.
  */
 #ifndef GF_IO_THRIFT_CLIENT_H
 #define GF_IO_THRIFT_CLIENT_H
 
+#include "io/kerberos.h"
 #include "io/peer.h"
 #include "io/thrift/thrift.h"
 
@@ -14,6 +15,10 @@ extern GfThriftClient *gf_thrift_client(const GfPeer *peer);
 
 /* Returns NULL on success, and otherwise why it failed. */
 extern const char *gf_thrift_connect(GfThriftClient *client, const char *host, const char *port);
+
+/* After connecting: SASL's GSSAPI mechanism, with the strongest protection that is offered. */
+extern void gf_thrift_log_in(GfThriftClient *client, const GfKerberos *kerberos,
+                             const char *service);
 
 /* False at first, once the remote has hung up, and after a call that an error cut short. */
 extern bool gf_thrift_is_connected(GfThriftClient *client);

@@ -15,6 +15,7 @@
 #include "source/option.h"
 
 #define DEFAULT_PORT "9083"
+#define HOST_PLACEHOLDER "_HOST"
 #define PARTITIONS_PER_CALL 300 /* as Hive's own client */
 #define ACCURATE_STATISTICS "COLUMN_STATS_ACCURATE"
 #define UNLOCK_TIMEOUT_MS 150 /* after an error, such as a cancel that must not be held up */
@@ -73,6 +74,8 @@ struct GfMetastore
 	GfThriftClient *client;
 	const char *uris;
 	const char *user;
+	GfKerberos kerberos;
+	const char *service; /* its principal, if it wants Kerberos */
 	const char *database;
 	const char *table;
 	const char *shown; /* the table, for messages */
@@ -84,23 +87,61 @@ to_utf8(const char *text)
 	return pstrdup(pg_server_to_any(text, (int) strlen(text), PG_UTF8));
 }
 
+static void
+use_kerberos(GfMetastore *metastore, const GfLake *lake)
+{
+	const char *service = gf_storage_setting(lake->storage, "hive.metastore.kerberos.principal");
+
+	metastore->kerberos = lake->server->kerberos;
+	metastore->service = pstrdup(service != NULL ? service : "hive/" HOST_PLACEHOLDER);
+	if (metastore->kerberos.keytab == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION),
+		        errmsg("%s needs a Kerberos login", metastore->peer.name),
+		        errhint("Add the option kerberos_keytab to the user mapping."));
+}
+
 GfMetastore *
 gf_metastore_open(const GfLake *lake, const char *uris)
 {
 	GfMetastore *metastore = palloc0(sizeof(GfMetastore));
-	const char *user = gf_option(lake->server->mapping, "user");
+	const char *sasl = gf_storage_setting(lake->storage, "hive.metastore.sasl.enabled");
 
 	metastore->peer = lake->server->peer;
 	metastore->peer.name =
 		psprintf("the Hive metastore of catalog \"%s\"", lake->named->catalog_name);
 	metastore->client = gf_thrift_client(&metastore->peer);
 	metastore->uris = pstrdup(uris != NULL ? uris : "");
-	metastore->user =
-		to_utf8(user != NULL ? user : GetUserNameFromId(lake->server->user_id, false));
+	metastore->user = to_utf8(gf_server_user(lake->server));
+	if (sasl != NULL && pg_strcasecmp(sasl, "true") == 0)
+		use_kerberos(metastore, lake);
 	metastore->database = to_utf8(lake->named->schema);
 	metastore->table = to_utf8(lake->named->name);
 	metastore->shown = lake->name;
 	return metastore;
+}
+
+static GfThrift *
+one_argument(GfThrift *value)
+{
+	return gf_thrift_set(gf_thrift_struct(), 1, value);
+}
+
+/* Without a login, the metastore would act with its own rights. */
+static void
+log_in(const GfMetastore *metastore, const char *host)
+{
+	const char *service = metastore->service;
+	const char *placeholder = service != NULL ? strstr(service, HOST_PLACEHOLDER) : NULL;
+
+	if (placeholder != NULL)
+		service = psprintf("%.*s%s%s", (int) (placeholder - service), service, host,
+		                   placeholder + strlen(HOST_PLACEHOLDER));
+	if (service != NULL)
+		gf_thrift_log_in(metastore->client, &metastore->kerberos, service);
+	else
+		gf_thrift_call(metastore->client, "set_ugi",
+		               gf_thrift_set(one_argument(gf_thrift_string(metastore->user)), 2,
+		                             gf_thrift_list(GF_THRIFT_STRING, NIL)));
 }
 
 static const char *
@@ -111,18 +152,16 @@ connect_to_uri(const GfMetastore *metastore, const char *uri)
 	char *host = pnstrdup(start, strcspn(start, "/"));
 	char *end = host[0] == '[' ? strchr(++host, ']') : NULL;
 	char *colon = strchr(end != NULL ? end : host, ':');
+	const char *failure;
 
 	if (end != NULL)
 		*end = '\0';
 	if (colon != NULL)
 		*colon = '\0';
-	return gf_thrift_connect(metastore->client, host, colon != NULL ? colon + 1 : DEFAULT_PORT);
-}
-
-static GfThrift *
-one_argument(GfThrift *value)
-{
-	return gf_thrift_set(gf_thrift_struct(), 1, value);
+	failure = gf_thrift_connect(metastore->client, host, colon != NULL ? colon + 1 : DEFAULT_PORT);
+	if (failure == NULL)
+		log_in(metastore, host);
+	return failure;
 }
 
 static void
@@ -141,11 +180,6 @@ connect_to_any(const GfMetastore *metastore)
 		        errdetail("%s.", failure),
 		        errhint("If its address differs from here, override it with the server's option "
 		                "catalog_properties."));
-
-	/* Without this, the metastore would act with its own rights. */
-	gf_thrift_call(metastore->client, "set_ugi",
-	               gf_thrift_set(one_argument(gf_thrift_string(metastore->user)), 2,
-	                             gf_thrift_list(GF_THRIFT_STRING, NIL)));
 }
 
 static GfThrift *

@@ -3,11 +3,11 @@
  */
 #include "postgres.h"
 
-#include "common/base64.h"
 #include "common/string.h"
 #include "mb/pg_wchar.h"
 #include "utils/timestamp.h"
 
+#include "io/login.h"
 #include "lake/iceberg/rest.h"
 #include "source/metadata.h"
 #include "source/option.h"
@@ -27,18 +27,33 @@ deserves_retry(const GfHttp *http, bool has_effect)
 	return !has_effect && http->status >= 502 && http->status <= 504;
 }
 
-static GfIcebergReply
-exchange(GfHttpRequest request, bool has_effect)
+static GfHttp *
+send_request(const GfLake *lake, const GfIcebergService *service, const char *url, const char *body)
 {
-	request.method = request.body != NULL ? "POST" : "GET";
-	request.body_length = request.body != NULL ? strlen(request.body) : 0;
-	request.compressed = true;
+	GfHttpRequest request = {&service->peer,
+	                         body != NULL ? "POST" : "GET",
+	                         url,
+	                         list_copy(service->headers),
+	                         body,
+	                         body != NULL ? strlen(body) : 0,
+	                         .compressed = true};
+
+	if (service->takes_gravitino_login)
+		request.headers =
+			gf_http_add_header(request.headers, "Authorization",
+			                   gf_lake_catalog(lake)->authorization(lake->server, url));
+	return gf_http_send(&request);
+}
+
+static GfIcebergReply
+exchange(const GfLake *lake, const GfIcebergService *service, const char *url, const char *body)
+{
 	for (int attempt = 1;; attempt++)
 	{
-		GfHttp *http = gf_http_send(&request);
+		GfHttp *http = send_request(lake, service, url, body);
 		bool answered = gf_http_wait(http);
 
-		if (attempt == MAX_ATTEMPTS || !deserves_retry(http, has_effect))
+		if (attempt == MAX_ATTEMPTS || !deserves_retry(http, body != NULL))
 			return answered ? (GfIcebergReply){http, http->status,
 			                                   gf_json_parse(http->body, http->length, NULL)}
 			                : (GfIcebergReply){http};
@@ -86,49 +101,13 @@ append_parameter(StringInfo text, const char *name, const char *utf8)
 	gf_url_append(text, pg_any_to_server(utf8, (int) strlen(utf8), PG_UTF8));
 }
 
-/* OAuth 2.0's client credentials grant. "credential" is a secret, or an id and a secret. */
+/* Gives "absent" if there is none. */
 static const char *
-fetch_token(const GfIcebergService *service, const GfCatalog *catalog, const char *credential,
-            TimestampTz *expires)
+property_or(const GfCatalog *catalog, const char *key, const char *absent)
 {
-	const char *url = gf_iceberg_catalog_property(catalog, "oauth2-server-uri");
-	const char *scope = gf_iceberg_catalog_property(catalog, "scope");
-	const char *colon = strchr(credential, ':');
-	GfHttpRequest request = {&service->peer};
-	StringInfo form = makeStringInfo();
-	GfIcebergReply reply;
-	int64 seconds;
+	const char *value = gf_iceberg_catalog_property(catalog, key);
 
-	gf_keep_secret(colon != NULL ? colon + 1 : credential);
-	append_parameter(form, "grant_type=client_credentials&scope=", scope ? scope : "catalog");
-	if (colon != NULL)
-		append_parameter(form, "&client_id=", pnstrdup(credential, colon - credential));
-	append_parameter(form, "&client_secret=", colon != NULL ? colon + 1 : credential);
-
-	request.url = url != NULL ? url : psprintf("%s/oauth/tokens", service->root);
-	request.headers = gf_http_add_header(NIL, "Content-Type", "application/x-www-form-urlencoded");
-	request.body = form->data;
-	reply = exchange(request, false);
-	if (reply.status != 200 || gf_iceberg_string(reply.body, "access_token") == NULL)
-		gf_iceberg_reply_raise(&service->peer, &reply);
-
-	seconds = gf_iceberg_integer(reply.body, "expires_in", 0);
-	if (seconds > 0 && seconds < PG_INT32_MAX)
-		*expires = Min(*expires, gf_deadline(seconds * 1000 / 2));
-	return gf_iceberg_string(reply.body, "access_token");
-}
-
-static const char *
-basic_token(const GfCatalog *catalog)
-{
-	const char *user = gf_iceberg_catalog_property(catalog, "rest.auth.basic.username");
-	const char *password = gf_iceberg_catalog_property(catalog, "rest.auth.basic.password");
-	char *pair = psprintf("%s:%s", user ? user : "", password ? password : "");
-	int room = pg_b64_enc_len((int) strlen(pair));
-	char *token = palloc0(room + 1);
-
-	token[pg_b64_encode((const void *) pair, (int) strlen(pair), token, room)] = '\0';
-	return token;
+	return value != NULL ? pg_any_to_server(value, (int) strlen(value), PG_UTF8) : absent;
 }
 
 static void
@@ -136,7 +115,8 @@ log_in(GfIcebergService *service, const GfCatalog *catalog, TimestampTz *expires
 {
 	const char *type = gf_iceberg_catalog_property(catalog, "rest.auth.type");
 	const char *token = gf_iceberg_catalog_property(catalog, "token");
-	const char *credential = gf_iceberg_catalog_property(catalog, "credential");
+	const char *credential = property_or(catalog, "credential", NULL);
+	const char *authorization = NULL;
 	bool is_basic = type != NULL && pg_strcasecmp(type, "basic") == 0;
 
 	if (type != NULL && pg_strcasecmp(type, "none") == 0)
@@ -147,15 +127,23 @@ log_in(GfIcebergService *service, const GfCatalog *catalog, TimestampTz *expires
 		               catalog->name, gf_remote_text(type, -1)),
 		        errhint("The types are none, basic and oauth2. The server option "
 		                "\"iceberg_rest_uri\" leaves this login to Gravitino."));
-	if (is_basic)
-		token = basic_token(catalog);
-	else if (credential != NULL)
-		token = fetch_token(service, catalog, credential, expires);
-	if (token == NULL)
-		return;
 	gf_keep_secret(token);
-	service->headers = gf_http_add_header(service->headers, "Authorization",
-	                                      psprintf("%s %s", is_basic ? "Basic" : "Bearer", token));
+	if (is_basic)
+		authorization =
+			gf_basic_authorization(property_or(catalog, "rest.auth.basic.username", ""),
+			                       property_or(catalog, "rest.auth.basic.password", ""));
+	else if (credential != NULL)
+		authorization = gf_oauth_authorization(
+			&service->peer,
+			property_or(catalog, "oauth2-server-uri", psprintf("%s/oauth/tokens", service->root)),
+			credential, property_or(catalog, "scope", "catalog"), expires);
+	else if (token != NULL)
+		authorization = psprintf("Bearer %s", token);
+
+	if (authorization != NULL)
+		service->headers = gf_http_add_header(service->headers, "Authorization", authorization);
+	else
+		service->takes_gravitino_login = type == NULL && catalog->passes_login_on;
 }
 
 static void
@@ -195,7 +183,7 @@ setting(const GfIcebergService *service, const GfCatalog *catalog, const char *k
 }
 
 static void
-configure(GfIcebergService *service, const GfCatalog *catalog)
+configure(const GfLake *lake, GfIcebergService *service, const GfCatalog *catalog)
 {
 	const char *warehouse = gf_iceberg_catalog_property(catalog, "warehouse");
 	StringInfo url = makeStringInfo();
@@ -208,7 +196,7 @@ configure(GfIcebergService *service, const GfCatalog *catalog)
 		warehouse = pg_server_to_any(catalog->name, (int) strlen(catalog->name), PG_UTF8);
 	if (warehouse != NULL && *warehouse != '\0')
 		append_parameter(url, "?warehouse=", warehouse);
-	reply = exchange((GfHttpRequest){&service->peer, NULL, url->data, service->headers}, false);
+	reply = exchange(lake, service, url->data, NULL);
 	if (reply.status != 200 || !json_is_object(reply.body))
 		gf_iceberg_reply_raise(&service->peer, &reply);
 	gf_http_close(reply.http);
@@ -251,9 +239,7 @@ load_service(void *argument, TimestampTz *expires)
 	if (!pg_str_endswith(service->root, "/v1"))
 		service->root = psprintf("%s/v1", service->root);
 
-	/* The login to Gravitino goes to no address but the one that the server's owner gave. */
-	for (int i = 0; service->is_gravitino && i < list_length(catalog->authorization); i++)
-		service->headers = lappend(service->headers, pstrdup(list_nth(catalog->authorization, i)));
+	service->takes_gravitino_login = service->is_gravitino;
 	if (!service->is_gravitino)
 	{
 		log_in(service, catalog, expires);
@@ -263,7 +249,7 @@ load_service(void *argument, TimestampTz *expires)
 		service->headers =
 			gf_http_add_header(service->headers, DELEGATION_HEADER, "vended-credentials");
 	service->headers = gf_http_add_header(service->headers, "Content-Type", "application/json");
-	configure(service, catalog);
+	configure(lake, service, catalog);
 	return service;
 }
 
@@ -301,10 +287,7 @@ gf_iceberg_table_request(const GfLake *lake, const char *query, const char *body
 	for (int attempt = 0;; attempt++)
 	{
 		const GfIcebergService *service = gf_iceberg_service(lake);
-		GfIcebergReply reply =
-			exchange((GfHttpRequest){&service->peer, NULL, table_url(lake, service, query),
-			                         service->headers, body},
-			         body != NULL);
+		GfIcebergReply reply = exchange(lake, service, table_url(lake, service, query), body);
 
 		/* The token may have ended early. The REST specification has 419 for that too. */
 		if (attempt > 0 || (reply.status != 401 && reply.status != 419))

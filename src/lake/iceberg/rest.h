@@ -12,6 +12,7 @@ typedef struct GfIcebergService
 {
 	GfPeer peer;
 	bool is_gravitino;
+	bool takes_gravitino_login;
 	const char *root; /* up to and with the prefix */
 	const char *namespace_separator;
 	List *headers;

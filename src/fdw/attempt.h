@@ -1,0 +1,11 @@
+/*
+ * Work whose failure is to be reported, not raised.
+ */
+#ifndef GF_FDW_ATTEMPT_H
+#define GF_FDW_ATTEMPT_H
+
+/* Runs it in a subtransaction and the current memory context. Returns its error, but for a cancel.
+ */
+extern ErrorData *gf_attempt(void (*work)(void *), void *argument);
+
+#endif
