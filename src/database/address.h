@@ -33,6 +33,10 @@ typedef struct GfAddress
 	bool trusted;         /* a superuser set the URL */
 	bool login_trusted;   /* and the user too */
 
+	/* Converted ahead, because a cancel logs in while a transaction aborts. */
+	const char *utf8_user;
+	const char *utf8_password;
+
 	GfTlsMode tls;
 	const char *ca_file; /* set whenever the mode verifies */
 	const char *certificate_file;

@@ -103,6 +103,7 @@ gf_database_change(const GfQuery *query, GfView view)
 		columns = lappend(columns, column);
 	}
 	connection = gf_database_begin_write(table, &view, columns);
+	gf_database_check_conflict(connection, query, NULL);
 	repeatable = !IsolationUsesXactSnapshot() && !connection->participant.wrote &&
 	             !connection->locked && !connection->observed;
 	statement = gf_render(connection->product->dialect, query, NULL);

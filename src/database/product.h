@@ -89,6 +89,8 @@ struct GfProduct
 	const char *release;
 	const char *rollback_to;
 
+	bool locks_latest_rows; /* even where the snapshot shows older ones */
+
 	/* All that is particular to PostgreSQL's kind of engine. */
 	bool errors_abort; /* a failed or cancelled statement spoils the transaction */
 	bool has_bulk;

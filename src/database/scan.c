@@ -92,6 +92,8 @@ start(GfScan *base, const GfPass *pass)
 		additions.conditions = gf_database_enter_part(scan->table, &scan->view, pass->part);
 	request.statement = gf_render(connection->product->dialect, scan->query, &additions);
 	gf_remote_enter(connection, &scan->view);
+	if (scan->query->for_update)
+		gf_database_check_conflict(connection, scan->query, pass->keys);
 	scan->decoders = NULL;
 	scan->stream = gf_stream_open(connection, &request,
 	                              (GfOwed){.purpose = GF_FOR_READING,

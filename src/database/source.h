@@ -15,6 +15,10 @@ extern List *gf_database_explain(const GfQuery *query);
 /* Whether a scan that must not see this command's writes may still ask for the table's rows. */
 extern bool gf_database_is_being_read(const GfTable *table, CommandId command);
 
+/* conflict.c: raises if rows that the query will lock or change are newer than the snapshot. */
+extern void gf_database_check_conflict(GfConnection *connection, const GfQuery *query,
+                                       const GfKeys *keys);
+
 /* divide.c */
 extern bool gf_database_can_divide(GfTable *table);
 extern List *gf_database_divide(const GfTable *table, const GfView *view, int count);

@@ -19,7 +19,6 @@
 #undef list_free
 #undef list_length
 
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "utils/timestamp.h"
@@ -209,12 +208,6 @@ set_options(MYSQL *mysql, const GfAddress *address)
 	}
 }
 
-static const char *
-in_utf8(const char *text)
-{
-	return pg_server_to_any(text, (int) strlen(text), PG_UTF8);
-}
-
 static GfStep
 finish_login(GfChannel *channel, const GfAddress *address)
 {
@@ -244,9 +237,9 @@ gf_channel_connect(GfChannel *channel, const GfAddress *address, const GfHost *h
 	if (channel->waiting_for == 0)
 	{
 		set_options(mysql, address);
-		channel->waiting_for = mysql_real_connect_start(
-			&connected, mysql, host->name, in_utf8(address->user), in_utf8(address->password), NULL,
-			host->port, NULL, CLIENT_FOUND_ROWS);
+		channel->waiting_for = mysql_real_connect_start(&connected, mysql, host->name,
+		                                                address->utf8_user, address->utf8_password,
+		                                                NULL, host->port, NULL, CLIENT_FOUND_ROWS);
 	}
 	else
 		channel->waiting_for = mysql_real_connect_cont(&connected, mysql, channel->waiting_for);

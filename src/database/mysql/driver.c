@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
-
 #include "database/mysql/channel.h"
 #include "database/mysql/family.h"
 
@@ -116,13 +114,12 @@ queue(GfLink *link, const GfRequest *request)
 	/* The id is filled in when it is sent. No cursor, and one iteration. */
 	static const char execute[] = {COM_STMT_EXECUTE, 0, 0, 0, 0, 0, 1, 0, 0, 0};
 	MysqlLink *my = (MysqlLink *) link;
-	const char *sql = request->statement.sql;
+	const char *sql = gf_in_utf8(request->statement.sql);
 	bool plain = !request->has_rows && request->statement.parameters == NIL;
 	StringInfoData parameters;
 	MemoryContext caller;
 	Command *command;
 
-	sql = pg_server_to_any(sql, (int) strlen(sql), PG_UTF8);
 	initStringInfo(&parameters);
 	gf_mysql_encode_parameters(&parameters, request->statement.parameters);
 

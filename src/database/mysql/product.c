@@ -299,6 +299,7 @@ const GfProduct gf_product_mysql = {
 	.savepoint = "SAVEPOINT",
 	.release = "RELEASE SAVEPOINT",
 	.rollback_to = "ROLLBACK TO SAVEPOINT",
+	.locks_latest_rows = true,
 	.batch_form = GF_BATCH_ROWS,
 	.upsert_form = GF_UPSERT_ON_DUPLICATE_KEY,
 	.no_values = "() VALUES ()",

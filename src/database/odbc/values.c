@@ -28,8 +28,7 @@ append_unit(StringInfo out, pg_wchar unit)
 static void
 append_utf16(StringInfo out, const char *text)
 {
-	for (const uint8 *in = (const uint8 *) pg_server_to_any(text, (int) strlen(text), PG_UTF8);
-	     *in != '\0'; in += pg_utf_mblen(in))
+	for (const uint8 *in = (const uint8 *) gf_in_utf8(text); *in != '\0'; in += pg_utf_mblen(in))
 	{
 		pg_wchar code = utf8_to_unicode(in);
 

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <unistd.h>
+
 #include "common/pg_prng.h"
 #include "mb/pg_wchar.h"
 #include "storage/latch.h"
@@ -11,8 +13,6 @@
 #include "database/postgresql/postgresql.h"
 
 #define NO_FILE "/dev/null/none"
-
-extern char **environ;
 
 static const char setup_sql[] =
 	"SELECT pg_catalog.set_config(name, value, false) FROM (VALUES ('search_path', 'pg_catalog'),"
@@ -40,8 +40,8 @@ start_connection(const GfAddress *address, const GfHost *host, const char *appli
 		{"host", host->name},
 		{"port", psprintf("%d", host->port)},
 		{"dbname", address->database},
-		{"user", address->user},
-		{"password", address->password},
+		{"user", address->utf8_user},
+		{"password", address->utf8_password},
 		{"passfile", NO_FILE},
 		{"gssencmode", "disable"},
 		{"krbsrvname", "gravflink-none"},

@@ -38,8 +38,9 @@ class DamagingRelay(Relay):
 @pytest.mark.parametrize("condition", ["true", "id IN (1, 2)"])
 def test_damaged_replies(db, remote, condition):
     remote.run(
-        """CREATE TABLE t (id int PRIMARY KEY, n decimal(9,2), s varchar(9), d date, t time, j json);
-           INSERT INTO t VALUES (1, 1.5, 'é', '2024-02-29', '01:02', '[]'), (2, 0, '', NULL, NULL, '1')"""
+        """CREATE TABLE t (id int PRIMARY KEY, n decimal(9,2), s text, d date, t time, j json);
+           INSERT INTO t VALUES (1, 1.5, 'é', '2024-02-29', '01:02', '[]'),
+                                (2, 0, '', NULL, NULL, '1')"""
     )
     query = f"SELECT ROW(r.*)::text FROM remote.t r WHERE {condition}"
     with DamagingRelay(remote.port) as relay:

@@ -162,9 +162,7 @@ def test_a_rotated_password_is_picked_up_and_none_is_shown(db, remote, account):
     assert db.value(COUNT) == 0
 
     login = {catalog: {"jdbc-password": "marker-wrong"}}
-    db.run(
-        f"ALTER USER MAPPING FOR CURRENT_USER SERVER lake OPTIONS (catalog_properties '{json.dumps(login)}')"
-    )
+    db.run(f"ALTER {OWN_MAPPING} OPTIONS (catalog_properties '{json.dumps(login)}')")
     error = db.fails(COUNT, "28000", f'(?s)"{user}".*jdbc-password')
     shown += error.message_detail + "".join(db.notices) + db.server_log()
     assert "marker-" not in shown

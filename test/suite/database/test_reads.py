@@ -17,7 +17,8 @@ def test_rescans_and_changing_parameters(db, remote):
         None,
         10,
     ]
-    passes = f"SELECT (SELECT count(*) FROM remote.t WHERE random() + coalesce(k.id, 0) >= 0) FROM {keys}"
+    rescanned = "SELECT count(*) FROM remote.t WHERE random() + coalesce(k.id, 0) >= 0"
+    passes = f"SELECT ({rescanned}) FROM {keys}"
     assert db.column(passes) == [1500] * 4
     assert len(db.rows("SELECT 1 FROM remote.t")) == 1500
 

@@ -77,7 +77,8 @@ def test_a_statement_sees_one_snapshot(db, pairs):
     pairs.run("INSERT INTO t VALUES (1, 1), (2, 1)")
     db.run("BEGIN; SET gravflink.enable_lookup_join = off")
     db.run(
-        "DECLARE c CURSOR FOR SELECT (SELECT v FROM remote.t WHERE id = n) FROM generate_series(1, 2) n"
+        """DECLARE c CURSOR FOR
+           SELECT (SELECT v FROM remote.t WHERE id = n) FROM generate_series(1, 2) n"""
     )
     assert db.value("FETCH c") == 1
     pairs.run("UPDATE t SET v = 2")
@@ -107,6 +108,18 @@ def test_no_update_is_lost(db, pairs, increment):
     assert len(done) == 75
     assert stored(pairs) == [(1, sum(done))]
     assert all(done) or (pairs.is_postgres and "random" in increment)
+
+
+@pytest.mark.parametrize("condition", ["true", "random() >= 0"])
+def test_repeatable_read_refuses_to_overwrite_an_unseen_change(db, pairs, condition):
+    pairs.run("INSERT INTO t VALUES (1, 1), (2, 1)")
+    db.run("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE remote.t")
+    pairs.run("UPDATE t SET v = 5 WHERE id = 1")
+    for value in (2, 3):
+        db.run(f"UPDATE remote.t SET v = {value} WHERE id = 2 AND {condition}")
+    db.fails(f"UPDATE remote.t SET v = 2 WHERE id = 1 AND {condition}", "40001")
+    db.run("ROLLBACK")
+    assert stored(pairs) == [(1, 5), (2, 1)]
 
 
 def test_a_deferred_remote_constraint_fails_the_local_commit(db, postgres):

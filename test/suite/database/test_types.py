@@ -234,7 +234,9 @@ def test_time_zones_shift_nothing(db, remote):
     assert found == [("2024-06-01 21:00:00+09", "2024-06-01 12:00:00")]
 
 
-@pytest.mark.parametrize(("encoding", "client"), [("LATIN1", "UTF8"), ("UTF8", "LATIN1")])
+@pytest.mark.parametrize(
+    ("encoding", "client"), [("LATIN1", "UTF8"), ("LATIN1", "LATIN1"), ("UTF8", "LATIN1")]
+)
 def test_other_encodings(cluster, remote, encoding, client):
     remote.run("CREATE TABLE t (s varchar(9) PRIMARY KEY, é json)")
     remote.run("""INSERT INTO t VALUES ('é', '"ü"')""")

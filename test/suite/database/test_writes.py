@@ -125,14 +125,17 @@ def test_a_statement_does_not_see_its_own_writes(db, remote):
 
 def test_triggers(db, pairs):
     db.run(
-        """CREATE TABLE log (event text, v int, visible bigint);
+        """CREATE TABLE log (event text, v int, seen bigint);
            CREATE FUNCTION double() RETURNS trigger LANGUAGE plpgsql AS
                'BEGIN NEW.v := coalesce(NEW.v, NEW.id) * 2; RETURN NEW; END';
            CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS
-               'BEGIN INSERT INTO log SELECT TG_OP, NEW.v, count(*) FROM remote.t; RETURN NULL; END';
-           CREATE TRIGGER a BEFORE INSERT OR UPDATE ON remote.t FOR EACH ROW EXECUTE FUNCTION double();
+               'BEGIN INSERT INTO log SELECT TG_OP, NEW.v, count(*) FROM remote.t;
+                RETURN NULL; END';
+           CREATE TRIGGER a BEFORE INSERT OR UPDATE ON remote.t
+               FOR EACH ROW EXECUTE FUNCTION double();
            CREATE TRIGGER b AFTER INSERT ON remote.t EXECUTE FUNCTION note();
-           CREATE TRIGGER c AFTER UPDATE OR DELETE ON remote.t FOR EACH ROW EXECUTE FUNCTION note()"""
+           CREATE TRIGGER c AFTER UPDATE OR DELETE ON remote.t
+               FOR EACH ROW EXECUTE FUNCTION note()"""
     )
     db.run("INSERT INTO remote.t (id) VALUES (1), (2)")
     db.run("UPDATE remote.t SET id = 3 WHERE id = 2")
