@@ -89,6 +89,9 @@ typedef struct GfWriteFormat
 	/* Called before a transaction's first change. It refuses by name what cannot be written. */
 	GfWriteSpec *(*begin)(GfLake *lake);
 
+	/* Optional: refuses an INSERT where only other changes can be made. */
+	void (*check_insert)(GfWriteSpec *spec);
+
 	/* Optional: refuses a DELETE of rows, or an UPDATE of these columns, that would not hold. */
 	void (*check_change)(GfWriteSpec *spec, bool deleting, List *assigned_ids);
 

@@ -174,8 +174,12 @@ take_time(const char **text, int64 *microseconds)
 
 	if (!take_number(text, 2, ':', &hour) || !take_number(text, 2, '\0', &minute))
 		return false;
-	if (**text == ':' && ++*text && !take_number(text, 2, '\0', &second))
-		return false;
+	if (**text == ':')
+	{
+		++*text;
+		if (!take_number(text, 2, '\0', &second))
+			return false;
+	}
 	*microseconds = hour * USECS_PER_HOUR + minute * USECS_PER_MINUTE + second * USECS_PER_SEC;
 	if (**text != '.')
 		return true;

@@ -6,6 +6,7 @@
 #include "lake/iceberg/avro_schema.h"
 #include "lake/iceberg/catalog.h"
 #include "lake/iceberg/partition.h"
+#include "lake/iceberg/schema.h"
 #include "lake/iceberg/value.h"
 #include "lake/iceberg/write.h"
 
@@ -73,7 +74,6 @@ stored_schema(const GfLake *lake)
 	for (int i = 0; i < list_length(lake->schema->children); i++)
 		if (gf_field_child(lake->schema, i)->kind != GF_KIND_NULL)
 			schema->children = lappend(schema->children, gf_field_child(lake->schema, i));
-	check_type(lake, schema);
 	return schema;
 }
 
@@ -118,6 +118,48 @@ begin(GfLake *lake)
 		                        "Its other writers ignore the metastore's lock. Write through "
 		                        "Gravitino, with the server option \"iceberg_rest_uri\".");
 	return &write->spec;
+}
+
+static bool
+upserts(const GfIcebergWrite *write)
+{
+	return gf_iceberg_flag_property(write->metadata, "write.upsert.enabled", false);
+}
+
+static void __attribute__((noreturn))
+refuse_new_key(const GfLake *lake)
+{
+	gf_iceberg_refuse_write(lake, "write.upsert.enabled on",
+	                        "A row from here would not replace the one with its key. DELETE, "
+	                        "TRUNCATE, and an UPDATE of other columns than the key's do work.");
+}
+
+static void
+check_insert(GfWriteSpec *spec)
+{
+	check_type(spec->lake, spec->file.schema);
+	if (upserts((GfIcebergWrite *) spec))
+		refuse_new_key(spec->lake);
+}
+
+static void
+check_change(GfWriteSpec *spec, bool deleting, List *assigned_ids)
+{
+	const GfIcebergWrite *write = (GfIcebergWrite *) spec;
+	const json_t *key = json_object_get(write->metadata->schema_json, "identifier-field-ids");
+
+	if (deleting)
+		return;
+	check_type(spec->lake, spec->file.schema);
+	for (size_t i = 0; upserts(write) && i < json_array_size(key); i++)
+	{
+		List *ids = list_make1_int((int) json_integer_value(json_array_get(key, i)));
+		List *columns = gf_iceberg_select_fields(spec->lake->schema, ids);
+
+		if (columns != NIL &&
+		    list_member_int(assigned_ids, ((const GfField *) linitial(columns))->id))
+			refuse_new_key(spec->lake);
+	}
 }
 
 /* The way from a struct down to a field: an integer List of children's indexes. */
@@ -172,10 +214,6 @@ route(GfWriteSpec *spec, const GfBatch *batch, const GfDestination **destination
 	List **ways = palloc0(partitioning->count * sizeof(List *));
 	StringInfo key = makeStringInfo();
 
-	if (gf_iceberg_flag_property(write->metadata, "write.upsert.enabled", false))
-		gf_iceberg_refuse_write(spec->lake, "write.upsert.enabled on",
-		                        "A row written from here would not replace the one with its key. "
-		                        "Only DELETE and TRUNCATE work on such a table.");
 	for (int i = 0; i < partitioning->count; i++)
 		if (partitioning->fields[i].source != NULL)
 			ways[i] = way_to(spec->lake->schema, partitioning->fields[i].source->id);
@@ -268,6 +306,8 @@ new_file(GfWriteSpec *spec, const GfDestination *destination, GfDataFile *file)
 
 const GfWriteFormat gf_iceberg_write_format = {
 	.begin = begin,
+	.check_insert = check_insert,
+	.check_change = check_change,
 	.route = route,
 	.new_file = new_file,
 	.prepare = gf_iceberg_prepare,

@@ -298,6 +298,8 @@ check_change(const LakeWriter *writer)
 	const GfWriteFormat *format = writer->spec->lake->format->write;
 	List *assigned_ids = NIL;
 
+	if (request->command == GF_INSERT && format->check_insert != NULL)
+		format->check_insert(writer->spec);
 	if (request->command == GF_INSERT || format->check_change == NULL)
 		return;
 	for (int i = 0; request->command == GF_UPDATE && i < writer->width; i++)

@@ -214,13 +214,12 @@ def test_logins_to_a_rest_backend(db, new_iceberg, remotes_cleanup):
     iceberg.create("t", IDS).append(ids(1))
     address = {"uri": f"http://{HOST}:{gate.server_port}", "flink.bypass.header.X-Team": "a"}
     iceberg.import_into(db, catalog_properties=overriding(iceberg, address))
-    db.run("ALTER USER MAPPING FOR CURRENT_USER SERVER lake OPTIONS (catalog_properties '{}')")
+    alter_mapping = "ALTER USER MAPPING FOR CURRENT_USER SERVER lake OPTIONS"
+    db.run(f"{alter_mapping} (catalog_properties '{{}}')")
 
     def log_in(login):
         given = overriding(iceberg, {f"flink.bypass.{key}": value for key, value in login.items()})
-        db.run(
-            f"ALTER USER MAPPING FOR CURRENT_USER SERVER lake OPTIONS (SET catalog_properties '{given}')"
-        )
+        db.run(f"{alter_mapping} (SET catalog_properties '{given}')")
 
     gate.authorization = "Bearer first-token"
     assert db.fails("TABLE remote.t", "28000").message_detail.endswith("not None")

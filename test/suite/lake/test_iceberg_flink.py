@@ -58,8 +58,9 @@ def test_upserts(db, iceberg, flink, version, file_format):
     assert scan_counts(db, "SELECT * FROM remote.t WHERE kind = 'b'")["Files Read"] == 1
 
     db.fails("INSERT INTO remote.t VALUES (1, 'a', 'twice')", "0A000", "write.upsert.enabled")
-    db.run("DELETE FROM remote.t WHERE id = 3")
-    assert sorted(flink.rows("SELECT * FROM t")) == expected[:3]
+    db.fails("UPDATE remote.t SET id = 1", "0A000", "write.upsert.enabled")
+    db.run("DELETE FROM remote.t WHERE id = 3; UPDATE remote.t SET name = 'ours' WHERE id = 2")
+    assert sorted(flink.rows("SELECT * FROM t")) == [*expected[:2], (2, "a", "ours")]
 
 
 def test_equality_deletes_match_null_and_outlive_their_column(db, iceberg, java):
@@ -140,6 +141,9 @@ def test_nanoseconds_are_pruned_as_microseconds(db, iceberg, flink):
         assert db.column(query) == [number]
         assert scan_counts(db, query)["Files Skipped"] == 1
     db.fails("INSERT INTO ns VALUES (2, now())", "0A000", 'timestamp_ns field "ts"')
+    db.fails("UPDATE ns SET id = 5", "0A000", 'timestamp_ns field "ts"')
+    db.run("DELETE FROM ns WHERE id = 0")
+    assert flink.rows("SELECT id FROM t") == [(1,)]
 
 
 def test_the_java_librarys_gzip_metadata(db, new_iceberg, iceberg):
@@ -161,16 +165,22 @@ COLUMNS = {
     "m DECIMAL(9, 2)": ("n * -1.25", "m = -2.5"),
     "wide DECIMAL(30, 4)": ("n * 1e20", "wide = CAST('200000000000000000000' AS DECIMAL(30, 4))"),
     "d DATE": ("date '1969-12-29' + n", "d = DATE '1969-12-31'"),
-    "ts TIMESTAMP(6)": ("timestamp '2024-03-10' + n * interval '1.000001 s'", "ts = TIMESTAMP '2024-03-10 00:00:02.000002'"),
+    "ts TIMESTAMP(6)": (
+        "to_timestamp(n + 1e-6) AT TIME ZONE 'UTC'",
+        "ts = TIMESTAMP '1970-01-01 00:00:02.000001'",
+    ),
     "tz TIMESTAMP_LTZ(6)": ("to_timestamp(n)", "tz = TO_TIMESTAMP_LTZ(2000, 3)"),
     "tm TIME": ("time '10:00' + n * interval '1 min'", "tm = TIME '10:02:00'"),
     "s STRING": ("repeat('é', 15) || n || 'tail'", f"s = '{'é' * 15}2tail'"),
     "y BYTES": ("int4send(n)", "y = x'00000002'"),
     "z BINARY(4)": ("int4send(n)", "z = x'00000002'"),
     "a ARRAY<INT>": ("ARRAY[n, NULL]", "a[1] = 2 AND a[2] IS NULL"),
-    "r ROW<k STRING, v ARRAY<DOUBLE>>": ("jsonb_build_object('k', n::text, 'v', ARRAY[n])", "r.k = '2'"),
+    "r ROW<k STRING, v ARRAY<DOUBLE>>": (
+        "jsonb_build_object('k', n::text, 'v', ARRAY[n])",
+        "r.k = '2'",
+    ),
     "p MAP<STRING, INT>": ("jsonb_build_object('k', n)", "p['k'] = 2"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("file_format", ["parquet", "orc", "avro"])
@@ -315,7 +325,8 @@ def test_table_on_hdfs(db, new_iceberg, flink):
     iceberg = new_iceberg("jdbc", "hdfs")
     iceberg.use_in(flink)
     flink.run(
-        f"CREATE TABLE t (id INT, kind STRING) PARTITIONED BY (kind) WITH ('location' = '{iceberg.root}/t')",
+        f"CREATE TABLE t (id INT, kind STRING) PARTITIONED BY (kind)"
+        f" WITH ('location' = '{iceberg.root}/t')",
         "INSERT INTO t VALUES (1, 'a b/é'), (2, 'a b/é'), (3, '12:00')",
     )
     iceberg.import_into(db)

@@ -10,7 +10,9 @@ from urllib.parse import urlparse
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.transforms import IdentityTransform, MonthTransform
+from pyiceberg.typedef import Record
 from pyiceberg.types import DecimalType, DoubleType, LongType, StringType
 
 from support.common import literal
@@ -290,3 +292,45 @@ def test_cached_manifests_lend_no_right_to_local_files(db, iceberg):
     allowed = local_path(iceberg.table("t").location()) / "metadata"
     db.run(f"ALTER SERVER lake OPTIONS (allowed_local_paths '{allowed}')")
     session.fails("TABLE remote.t", "42501", r"/data/.*\.parquet")
+
+
+def test_deletes_hold_in_parallel_scans_and_lookup_joins(db, iceberg):
+    data = pa.table({"id": range(4000), "name": [f"n{n}" for n in range(4000)]})
+    no_bounds = {"write.metadata.metrics.default": "none"}
+    iceberg.create("t", data.schema, "id bucket[8]", properties=no_bounds).append(data)
+    iceberg.import_into(db)
+    db.run("DELETE FROM remote.t WHERE id % 2 = 1")
+    db.run("CREATE TABLE keys AS SELECT * FROM (VALUES (10), (11)) k(id); ANALYZE keys")
+    join = "SELECT name FROM keys JOIN remote.t USING (id)"
+    assert db.column(join) == ["n10"]
+    assert scan_counts(db, join)["Files Read"] <= 2
+
+    db.run("SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0")
+    db.run("SET min_parallel_table_scan_size = 0")
+    total = "SELECT sum(id + length(name) * 0) FROM remote.t"
+    assert "Gather" in db.plan(total)
+    assert db.value(total) == sum(range(0, 4000, 2))
+
+
+def test_manifests_beyond_the_cache_keep_memory_bounded(db, iceberg):
+    """Each manifest has two bounds of 4 MB, which makes 200 MB in all."""
+    table = iceberg.create("t", pa.schema([("s", pa.string())]))
+    for n in range(25):
+        file = DataFile.from_args(
+            content=DataFileContent.DATA,
+            file_path=f"{table.location()}/{n}.parquet",
+            file_format=FileFormat.PARQUET,
+            partition=Record(),
+            record_count=2,
+            file_size_in_bytes=1,
+            lower_bounds={1: b"a" * 4_000_000},
+            upper_bounds={1: b"b" * 4_000_000},
+        )
+        file.spec_id = 0
+        with table.transaction() as change, change.update_snapshot().fast_append() as append:
+            append.append_data_file(file)
+    iceberg.import_into(db)
+    before = db.memory()
+    for _ in range(2):
+        assert db.value("SELECT count(*) FROM remote.t") == 50
+    assert db.memory() - before < 128 * 2**20

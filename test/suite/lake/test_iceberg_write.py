@@ -32,7 +32,10 @@ TYPES = {
     "int": (lambda pick: pick.randint(-(2**31) + 7, 2**31 - 1), ["bucket[1000]", "truncate[7]"]),
     "long": (lambda pick: pick.randint(-(2**62), 2**62), ["bucket[1000]", "truncate[1000000]"]),
     "double": (lambda pick: pick.randint(-99, 99) / 8, []),
-    "decimal(9, 2)": (lambda pick: Decimal(pick.randint(-999, 999)).scaleb(-2), ["bucket[99]", "truncate[50]"]),
+    "decimal(9, 2)": (
+        lambda pick: Decimal(pick.randint(-999, 999)).scaleb(-2),
+        ["bucket[99]", "truncate[50]"],
+    ),
     "decimal(38, 0)": (lambda pick: Decimal(pick.randint(-(10**27), 10**27)), ["bucket[99]"]),
     "date": (lambda pick: moment(pick).date(), ["bucket[99]", *PERIODS]),
     "time": (lambda pick: moment(pick).time(), ["bucket[99]"]),
@@ -44,7 +47,7 @@ TYPES = {
     ),
     "binary": (lambda pick: pick.randbytes(pick.randint(1, 20)), ["bucket[1000]", "truncate[3]"]),
     "uuid": (lambda pick: UUID(int=pick.getrandbits(128)), ["bucket[1000]"]),
-}  # fmt: skip
+}
 
 
 def internal(value):
@@ -243,19 +246,17 @@ def test_disjoint_changes_of_one_file_both_land(db, iceberg):
         ("UPDATE remote.t SET id = 10 WHERE id = 1", "UPDATE remote.t SET id = 20 WHERE id = 1"),
         ("DELETE FROM remote.t WHERE id < 3", "UPDATE remote.t SET id = 20 WHERE id = 2"),
         ("DELETE FROM remote.t WHERE id < 9", "UPDATE remote.t SET id = 20 WHERE id = 2"),
-        ("UPDATE remote.t SET id = 10 WHERE id = 1", "TRUNCATE remote.t"),
+        ("UPDATE remote.t SET id = 10 WHERE id = 1", "TRUNCATE unlocked.t"),
     ],
 )
 def test_conflicting_changes_fail_and_leave_nothing(db, iceberg, ours, theirs):
     iceberg.create("t", IDS).append(pa.table({"id": [1, 2, 3]}))
     iceberg.import_into(db)
-    db.run(
-        f'CREATE SCHEMA theirs; IMPORT FOREIGN SCHEMA "{iceberg.catalog}.{iceberg.namespace}" FROM SERVER lake INTO theirs'
-    )
+    db.import_schema(f"{iceberg.catalog}.{iceberg.namespace}", "lake", "unlocked")
     before = iceberg.files("t")
     db.run(f"BEGIN; {ours}")
     uncommitted = iceberg.files("t") - before
-    db.another().run(theirs.replace("remote.", "theirs."))
+    db.another().run(theirs)
     files, rows = iceberg.files("t") - uncommitted, iceberg.rows("t")
     db.fails("COMMIT", "40001")
     assert (iceberg.files("t"), iceberg.rows("t")) == (files, rows)
@@ -298,3 +299,19 @@ def test_concurrent_increments_are_never_lost(db, iceberg):
         landed = [counter for one in each for counter in one]
     expected = [(counter, landed.count(counter)) for counter in range(3)]
     assert db.rows("TABLE remote.t ORDER BY 1") == iceberg.rows("t") == expected
+
+
+def test_unknown_transform_and_types_are_read_around_and_not_written(db, iceberg):
+    schema = pa.schema([("id", pa.int64()), ("shape", pa.binary())])
+    table = iceberg.create("t", schema, "id bucket[2]")
+    iceberg.import_into(db, metadata_ttl="1h")
+    db.run("TABLE remote.t")
+    table.append(pa.table({"id": [1, 2, 3], "shape": [b""] * 3}, schema))
+    specs = [spec.model_dump() for spec in table.metadata.partition_specs]
+    specs[-1]["fields"][0]["transform"] = "zorder"
+    edited = table.schema().model_dump()
+    edited["fields"][1]["type"] = "geometry"
+    iceberg.edit_metadata("t", schemas=[edited], **{"partition-specs": specs})
+    assert db.column("SELECT id FROM remote.t WHERE id = 3") == [3]
+    db.fails("INSERT INTO remote.t (id) VALUES (4)", "0A000", "transform zorder")
+    db.fails("SELECT shape FROM remote.t", match="geometry")
