@@ -7,8 +7,9 @@
 
 #include "gravitino/secret.h"
 
-static const char *const secret_endings[] = {"password",   "secret",          "secretkey",  "token",
-                                             "credential", "secretaccesskey", "accountkey", NULL};
+static const char *const secret_endings[] = {
+	"password",        "secret",     "secretkey",     "token",  "credential",
+	"secretaccesskey", "accountkey", "authorization", "apikey", NULL};
 static const char *const identity_endings[] = {"jdbcuser", "bypassusername", "accesskey",
                                                "accesskeyid", NULL};
 

@@ -223,8 +223,9 @@ def test_logins_to_a_rest_backend(db, new_iceberg, remotes_cleanup):
 
     gate.authorization = "Bearer first-token"
     assert db.fails("TABLE remote.t", "28000").message_detail.endswith("not None")
-    log_in({"token": "marker-of-a-secret"})
-    assert "marker" not in db.fails("TABLE remote.t", "28000").message_detail
+    for key in ("token", "header.Authorization"):
+        log_in({key: f"marker-of-the-{key}"})
+        assert "marker" not in db.fails("TABLE remote.t", "28000").message_detail
     log_in({"credential": "me:s&cret:1"})
     assert db.column("TABLE remote.t") == [1]
     gate.authorization = "Bearer second-token"
@@ -355,3 +356,11 @@ def test_jdbc_backend_outside_the_default_schema(db, iceberg, postgres):
     iceberg.import_into(db, catalog_properties=overriding(iceberg, {"uri": uri}))
     db.run("INSERT INTO remote.t VALUES (2)")
     assert (db.column("TABLE remote.t"), iceberg.rows("t")) == ([1, 2], [(1,)])
+
+
+def test_hive_table_whose_writers_take_no_lock_is_not_written(db, new_iceberg):
+    iceberg = new_iceberg("hive")
+    iceberg.create("t", IDS, properties={"engine.hive.lock-enabled": "false"})
+    iceberg.import_into(db)
+    db.fails("INSERT INTO remote.t VALUES (1)", "0A000", "lock-enabled")
+    assert db.rows("TABLE remote.t") == []
