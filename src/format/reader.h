@@ -71,6 +71,7 @@ struct GfReader
 	GfFile *file;
 	const GfField *schema;
 	int group_count;
+	const char *footer; /* the bytes of gf_footer_range(), in a format that has one */
 };
 
 /* What Parquet's and ORC's readers read first of a file of that size. */

@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "lake/cache/cache.h"
 #include "lake/deletes.h"
 #include "lake/file_scan.h"
 #include "lake/mapping.h"
@@ -358,7 +359,7 @@ open_file(FileScan *scan)
 
 	if (file == NULL)
 		file = gf_file_open(scan->reading->lake->storage, data->path, data->size);
-	scan->reader = open_reader(data, file);
+	scan->reader = gf_cache_reader(scan->reading, data, open_reader(data, file));
 	scan->reading->counts.files++;
 	scan->width = list_length(scan->reader->schema->children);
 	choose_groups(scan);

@@ -14,7 +14,7 @@ ARROW_LIBS := $(shell pkg-config --libs parquet arrow)
 endif
 
 ifneq ($(ARROW_LIBS),)
-LAKE_FOLDERS = src/lake $(addprefix src/lake/,write iceberg paimon hive) \
+LAKE_FOLDERS = src/lake $(addprefix src/lake/,write cache iceberg paimon hive) \
 	$(addprefix src/format/,column arrow avro text codec) $(addprefix src/io/,storage thrift)
 LAKE_PACKAGES = libcrypto libxml-2.0 zlib libzstd liblz4 snappy
 

@@ -190,6 +190,7 @@ transfer_data_file(Codec *codec, void *object)
 	PLAIN(codec, file->format);
 	PLAIN(codec, file->size);
 	PLAIN(codec, file->rows);
+	transfer_string(codec, &file->version);
 	transfer_string(codec, &file->partition);
 	PLAIN(codec, file->matching);
 	OBJECT(codec, file->written, transfer_field);

@@ -374,6 +374,8 @@ explain(GfScan *base, bool analyzing)
 		lines = add_count(lines, "Partitions Skipped", pruned->partitions_skipped);
 	lines = add_pair(lines, "Files", counts->files, pruned->files_skipped);
 	lines = add_pair(lines, "Row Groups", counts->groups, counts->groups_skipped);
+	if (counts->cached_chunks > 0)
+		lines = add_count(lines, "Cached Columns", counts->cached_chunks);
 	lines = add_pair(lines, "Bytes", counts->bytes, counts->bytes_skipped + pruned->bytes_skipped);
 	return counts->rows_deleted > 0 ? add_count(lines, "Rows Deleted", counts->rows_deleted)
 	                                : lines;

@@ -61,6 +61,7 @@ typedef struct GfDataFile
 	GfFileFormat format;
 	int64 size;            /* or GF_UNKNOWN_SIZE */
 	int64 rows;            /* before deletes, or GF_UNKNOWN_ROWS. Trusted, and checked if read */
+	const char *version;   /* of a file whose name may be used again; else NULL */
 	const char *partition; /* for people, such as day=2024-03-10/kind=a; NULL if there is none */
 
 	/*

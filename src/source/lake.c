@@ -1,5 +1,5 @@
 /*
- * The part of lake support that is in the base library: the setting gravflink.as_of, and entry
+ * The part of lake support that is in the base library: its settings, and entry
  * points that load gravflink_lake.
  */
 #include "postgres.h"
@@ -27,6 +27,9 @@
 
 #define LIBRARY "gravflink_lake"
 
+#define DEFAULT_COLUMN_CACHE_MEGABYTES 2048
+
+int gf_column_cache_megabytes = DEFAULT_COLUMN_CACHE_MEGABYTES;
 char *gf_as_of;
 
 /* The table of the insert_overwrite() whose INSERT is about to begin. */
@@ -63,6 +66,10 @@ check_setting(char **value, void **extra, GucSource source)
 void
 gf_lake_init(void)
 {
+	DefineCustomIntVariable(
+		"gravflink.column_cache_size", "The disk space for decoded columns of lake files.",
+		"0 bypasses the cache without emptying it.", &gf_column_cache_megabytes,
+		DEFAULT_COLUMN_CACHE_MEGABYTES, 0, INT_MAX, PGC_SUSET, GUC_UNIT_MB, NULL, NULL, NULL);
 	DefineCustomStringVariable("gravflink.as_of",
 	                           "Reads Iceberg and Paimon tables as they were at this time.",
 	                           "An empty string means the present.", &gf_as_of, "", PGC_USERSET, 0,

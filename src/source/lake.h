@@ -19,6 +19,10 @@ typedef enum GfInspection
 
 /* In the base library. */
 extern const GfProvider gf_lake_provider;
+/* In the data directory. PostgreSQL's backups pass over whatever has this prefix. */
+#define GF_COLUMN_CACHE_FOLDER "pgsql_tmp_gravflink"
+
+extern int gf_column_cache_megabytes;
 extern char *gf_as_of; /* the setting; empty for the present */
 
 extern void gf_lake_init(void);

@@ -19,6 +19,7 @@ ROWS = int(os.environ.get("BENCH_LAKE_ROWS", "10000000"))
 GROUP_ROWS = 1_000_000
 MEMORY_LIMIT_MEGABYTES = 256
 
+FILTER = "SELECT * FROM {} WHERE customer < 1000"
 ORDERS = """
     SELECT n AS id,
            (hash(n, 1) % 1000000)::int AS customer,
@@ -50,6 +51,7 @@ def run() -> Iterator[Row]:
         table, path = write_orders(lake)
         lake.import_into(db)
         db.run(f"ALTER DATABASE {db.database} SET max_parallel_workers_per_gather = 0")
+        db.run(f"ALTER DATABASE {db.database} SET gravflink.column_cache_size = 0")
         db = db.another()
         peer = duckdb.connect(config={"threads": 1, "enable_external_file_cache": False})
 
@@ -66,8 +68,12 @@ def run() -> Iterator[Row]:
                 clock=db.cpu_seconds,
             )
 
-        yield from against_duckdb("Lake 0.1% filter", "SELECT * FROM {} WHERE customer < 1000", 1)
+        yield from against_duckdb("Lake 0.1% filter", FILTER, 1)
         yield from against_duckdb("Lake point query", "SELECT * FROM {} WHERE id = 777777", None)
+
+        db.run("SET gravflink.column_cache_size = '2GB'")
+        db.rows(FILTER.format("remote.orders"))
+        yield from against_duckdb("Lake 0.1% filter, warm", FILTER, 5)
 
         # Links stand for ten times the rows without taking ten times the disk.
         for copy in range(9):

@@ -62,7 +62,7 @@ gf_arrow_reader_open(GfArrowReader *reader, GfFile *file, bool orc)
 	reader->reader.file = file;
 	reader->context = CurrentMemoryContext;
 	reader->tail_offset = tail.offset;
-	reader->tail = palloc(tail.length);
+	reader->reader.footer = reader->tail = palloc(tail.length);
 	gf_file_read(file, tail.offset, tail.length, reader->tail);
 
 	gf_on_reset(reader->context, close_file, reader);

@@ -66,6 +66,7 @@ take_files(const GfLake *lake, GfHiveDirectory *directory, List *listing, int fi
 		file = memcpy(palloc(sizeof(GfDataFile)), &common, sizeof(GfDataFile));
 		file->path = pstrdup(info->path);
 		file->size = info->size;
+		file->version = pstrdup(info->version);
 		task = palloc0(sizeof(GfTask));
 		task->files = list_make1(file);
 		tasks = lappend(tasks, task);

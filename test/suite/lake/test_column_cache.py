@@ -1,0 +1,138 @@
+"""The column cache gives the same rows as the files, or steps aside."""
+
+import io
+import random
+import time
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyarrow import orc
+
+from support.common import setting, unique_name
+from support.iceberg import s3_keys
+from support.lake import copy_locally, scan_counts
+from support.store import Proxy, put_in_s3, s3_error
+
+ROWS = 20_000
+PLAIN = {"compression": "none", "use_dictionary": False}
+
+
+def numbers(order=1):
+    """Uncompressed, either order has the same size and footer."""
+    return pa.table({"a": range(40_000)[::order], "b": range(40_000)})
+
+
+def cached(db, sql="SELECT a, b FROM remote.t"):
+    return scan_counts(db, sql).get("Cached Columns", 0)
+
+
+def warm(db):
+    assert [cached(db) for _ in range(3)] == [0, 0, 2]
+
+
+def entries(db, since):
+    folder = Path(db.value("SHOW data_directory")) / "pgsql_tmp_gravflink"
+    return [path for path in folder.glob("*-*") if path.stat().st_mtime >= since - 0.02]
+
+
+@pytest.mark.all_versions
+@pytest.mark.parametrize("suffix", ["parquet", "orc"])
+def test_every_type_comes_back_from_the_cache(db, lake, suffix):
+    pick = random.Random(1)
+
+    def sometimes(make):
+        return [make(n) if n < 5000 or pick.random() < 0.9 else None for n in range(ROWS)]
+
+    data = pa.table(
+        {
+            "id": range(ROWS),
+            "ok": sometimes(lambda n: n % 3 == 0),
+            "ratio": sometimes(lambda _: pick.random()),
+            "price": pa.array(sometimes(lambda n: Decimal(n) / 100), pa.decimal128(30, 2)),
+            "day": sometimes(lambda n: date.fromordinal(730000 + n)),
+            "state": sometimes(lambda n: f"s{n % 5 if n < 9000 else n}"),
+            "token": sometimes(lambda n: pick.randbytes(n % 20).hex()),
+            "nothing": pa.nulls(ROWS, pa.string()),
+            "tags": sometimes(lambda n: [n]),
+        }
+    )
+    options = {"row_group_size": 12_000} if suffix == "parquet" else {"write": orc.write_table}
+    lake.hold("t", data, suffix=suffix, **options)
+    lake.import_into(db)
+    copy_locally(db, "remote.t", "copy", data)
+
+    for session in [db, db, db, db.another()]:
+        for condition in ["id % 2 >= 0 AND ratio > 0.999", "state = 's3'", "token < '1'", "true"]:
+            query = f"SELECT * FROM {{}} WHERE {condition}"
+            assert session.same(query.format("remote.t"), query.format("copy")) > 0
+    assert cached(db, "TABLE remote.t") == (16 if suffix == "parquet" else 8)
+    db.run("SET gravflink.column_cache_size = 0")
+    assert cached(db, "TABLE remote.t") == 0
+
+
+def test_a_file_changed_in_place_is_read_anew(db, lake):
+    path = lake.hold("t", numbers(), **PLAIN)
+    lake.import_into(db)
+    warm(db)
+    pq.write_table(numbers(-1), path, **PLAIN)
+    assert db.value("SELECT a FROM remote.t WHERE b = 0") == 39_999
+
+
+def test_rights_count_on_every_read(db, lake):
+    content = io.BytesIO()
+    pq.write_table(numbers(), content, **PLAIN)
+    uri = put_in_s3(f"{unique_name()}.parquet", content.getvalue())
+    lake.add_uri(lake.create("t", numbers().schema), uri, content.tell(), 40_000)
+    with Proxy(setting("S3_ENDPOINT")) as store:
+        lake.metalake.set_properties(lake.catalog, s3_keys() | {"s3-endpoint": store.url})
+        lake.import_into(db)
+        warm(db)
+        store.requests.clear()
+        assert (cached(db), len(store.requests)) == (2, 1)
+        store.answer = lambda _: s3_error(403, "AccessDenied")
+        db.fails("TABLE remote.t", "42501")
+
+
+@pytest.mark.parametrize("damage", ["flip", "cut", "empty", "remove"])
+def test_a_damaged_entry_costs_only_speed(db, lake, damage):
+    lake.hold("t", numbers(), **PLAIN)
+    lake.import_into(db)
+    began = time.time()
+    warm(db)
+    for path in entries(db, began):
+        whole = path.read_bytes()
+        if len(whole) // 10_000 != 36:  # another test's
+            continue
+        flipped = whole[:-9] + b"\x55" + whole[-8:]
+        path.write_bytes({"flip": flipped, "cut": whole[:-8]}.get(damage, b""))
+        if damage == "remove":
+            path.unlink()
+    assert cached(db) == 0
+    assert db.value("SELECT count(*) FROM remote.t WHERE a + 0 = b") == 40_000
+
+
+def test_a_scan_that_stops_early_leaves_nothing(db, lake):
+    lake.hold("t", numbers(), **PLAIN)
+    lake.import_into(db)
+    for _ in range(4):
+        assert cached(db, "SELECT a, b FROM remote.t LIMIT 1") == 0
+    assert not [path for path in entries(db, 0) if f".{db.pid}." in path.name]
+
+
+def test_the_size_is_bounded_and_what_is_in_use_stays(db, lake):
+    for name in "tuvwx":
+        lake.hold(name, numbers(), **PLAIN)
+    lake.import_into(db)
+    db.run("SET gravflink.column_cache_size = '2MB'")
+    warm(db)
+    for name in "uuvvwwxx":
+        db.run(f"TABLE remote.{name}")
+        assert cached(db) == 2
+    assert (
+        sum(path.stat().st_blocks * 512 for path in entries(db, 0) if "." not in path.name) <= 2**21
+    )
+    assert cached(db, "TABLE remote.u") == 0
