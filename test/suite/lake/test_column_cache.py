@@ -2,7 +2,6 @@
 
 import io
 import random
-import time
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -16,6 +15,8 @@ from support.common import setting, unique_name
 from support.iceberg import s3_keys
 from support.lake import copy_locally, scan_counts
 from support.store import Proxy, put_in_s3, s3_error
+
+pytestmark = pytest.mark.alone
 
 ROWS = 20_000
 PLAIN = {"compression": "none", "use_dictionary": False}
@@ -34,12 +35,11 @@ def warm(db):
     assert [cached(db) for _ in range(3)] == [0, 0, 2]
 
 
-def entries(db, since):
+def entries(db):
     folder = Path(db.value("SHOW data_directory")) / "pgsql_tmp_gravflink"
-    return [path for path in folder.glob("*-*") if path.stat().st_mtime >= since - 0.02]
+    return list(folder.glob("*-*"))
 
 
-@pytest.mark.all_versions
 @pytest.mark.parametrize("suffix", ["parquet", "orc"])
 def test_every_type_comes_back_from_the_cache(db, lake, suffix):
     pick = random.Random(1)
@@ -101,12 +101,10 @@ def test_rights_count_on_every_read(db, lake):
 def test_a_damaged_entry_costs_only_speed(db, lake, damage):
     lake.hold("t", numbers(), **PLAIN)
     lake.import_into(db)
-    began = time.time()
+    db.run("SELECT gravflink.reset_caches()")
     warm(db)
-    for path in entries(db, began):
+    for path in entries(db):
         whole = path.read_bytes()
-        if len(whole) // 10_000 != 36:  # another test's
-            continue
         flipped = whole[:-9] + b"\x55" + whole[-8:]
         path.write_bytes({"flip": flipped, "cut": whole[:-8]}.get(damage, b""))
         if damage == "remove":
@@ -120,7 +118,7 @@ def test_a_scan_that_stops_early_leaves_nothing(db, lake):
     lake.import_into(db)
     for _ in range(4):
         assert cached(db, "SELECT a, b FROM remote.t LIMIT 1") == 0
-    assert not [path for path in entries(db, 0) if f".{db.pid}." in path.name]
+    assert not [path for path in entries(db) if f".{db.pid}." in path.name]
 
 
 def test_the_size_is_bounded_and_what_is_in_use_stays(db, lake):
@@ -132,7 +130,5 @@ def test_the_size_is_bounded_and_what_is_in_use_stays(db, lake):
     for name in "uuvvwwxx":
         db.run(f"TABLE remote.{name}")
         assert cached(db) == 2
-    assert (
-        sum(path.stat().st_blocks * 512 for path in entries(db, 0) if "." not in path.name) <= 2**21
-    )
+    assert sum(path.stat().st_blocks * 512 for path in entries(db)) <= 2**21
     assert cached(db, "TABLE remote.u") == 0
