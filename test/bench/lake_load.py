@@ -46,15 +46,18 @@ SOURCE = f"""
 """
 
 
-def load_with_pyiceberg(db: Session, lake: Lake) -> None:
-    """The quickest usual route: COPY out, parse with Arrow, append."""
+def copy_out(db: Session) -> pa.Table:
+    """The quickest usual route to a Python client: COPY, parsed by Arrow."""
     text = io.BytesIO()
     with db.connection.cursor().copy("COPY source TO STDOUT (FORMAT csv, HEADER)") as copy:
         for block in copy:
             text.write(block)
     text.seek(0)
-    rows = pa.csv.read_csv(text, convert_options=pa.csv.ConvertOptions(column_types=SCHEMA))
-    lake.iceberg.load_table((NAMESPACE, "orders")).append(rows)
+    return pa.csv.read_csv(text, convert_options=pa.csv.ConvertOptions(column_types=SCHEMA))
+
+
+def load_with_pyiceberg(db: Session, lake: Lake) -> None:
+    lake.iceberg.load_table((NAMESPACE, "orders")).append(copy_out(db))
 
 
 def declare_source(db: Session, flink: Flink) -> None:
