@@ -16,9 +16,35 @@
 #include "lake/paimon/publish.h"
 #include "source/transaction.h"
 
-/* After this long others may break a jdbc lock of ours, which a killed backend leaves behind. */
+/* After this long a jdbc lock of ours, which a killed backend leaves behind, may be broken. */
 #define LOCK_SECONDS "60"
 #define LONGEST_LOCK_BACKOFF 4
+
+#define TAKE_LOCK(now) \
+	"INSERT INTO paimon_distributed_locks (lock_id, acquired_at, expire_time_seconds) " \
+	"VALUES (?, " now ", " LOCK_SECONDS ")"
+#define RELEASE_LOCK "DELETE FROM paimon_distributed_locks WHERE lock_id = ?"
+
+typedef struct LockSql
+{
+	const char *take;
+	const char *break_expired;
+} LockSql;
+
+static const LockSql mysql_lock = {
+	TAKE_LOCK("now()"),
+	RELEASE_LOCK " AND TIMESTAMPDIFF(SECOND, acquired_at, now()) > expire_time_seconds"};
+
+/*
+ * Here acquired_at is a time in the zone of its writer's JVM, which we cannot know. Zones differ by
+ * quarters of an hour and by a day at most, so only the rest of a lock's age is believed. Ours has
+ * the time of the easternmost zone, lest a JVM take it for old.
+ */
+#define LOCK_AGE "EXTRACT(EPOCH FROM clock_timestamp() - acquired_at)::numeric"
+static const LockSql postgresql_lock = {
+	TAKE_LOCK("now() + interval '14 hours'"),
+	RELEASE_LOCK " AND greatest(mod(" LOCK_AGE " + 86400, 900), " LOCK_AGE " - 86400)"
+	             " > expire_time_seconds"};
 
 typedef struct Publication
 {
@@ -165,19 +191,13 @@ take_jdbc_lock(const GfPaimon *table)
 {
 	const GfPeer *peer = &table->lake->server->peer;
 	TimestampTz start = GetCurrentTimestamp();
-	char *break_expired = psprintf(
-		"DELETE FROM paimon_distributed_locks WHERE lock_id = ? AND %s > expire_time_seconds",
-		starts_with(catalog_option(table, "uri", ""), "jdbc:postgresql:")
-	        ? "EXTRACT(EPOCH FROM now() - acquired_at)"
-	        : "TIMESTAMPDIFF(SECOND, acquired_at, now())");
+	const LockSql *sql = starts_with(catalog_option(table, "uri", ""), "jdbc:postgresql:")
+	                         ? &postgresql_lock
+	                         : &mysql_lock;
 
-	for (int attempt = 0;
-	     change_lock(table, "INSERT INTO paimon_distributed_locks (lock_id, expire_time_seconds) "
-	                        "VALUES (?, " LOCK_SECONDS ")")
-	         .duplicate;
-	     attempt++)
+	for (int attempt = 0; change_lock(table, sql->take).duplicate; attempt++)
 	{
-		if (change_lock(table, break_expired).rows > 0)
+		if (change_lock(table, sql->break_expired).rows > 0)
 			continue;
 		if (peer->request_timeout > 0 &&
 		    TimestampDifferenceMilliseconds(start, GetCurrentTimestamp()) > peer->request_timeout)
@@ -193,7 +213,7 @@ static void
 release_jdbc_lock(void *argument)
 {
 	change_lock(((Publication *) argument)->table,
-	            "DELETE FROM paimon_distributed_locks WHERE lock_id = ?");
+RELEASE_LOCK);
 }
 
 static void
@@ -205,8 +225,8 @@ publish_under_jdbc_lock(Publication *publication)
 	failure = failure_of(create_or_find_out, publication);
 	if (failure_of(release_jdbc_lock, publication) != NULL)
 		ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
-		        errmsg("table %s may stay locked in its catalog for " LOCK_SECONDS " seconds",
-		               publication->table->lake->name));
+		        errmsg("table %s may stay locked in its catalog",
+		               publication->table->lake->name), errhint("Delete its row from paimon_distributed_locks."));
 	if (failure != NULL)
 		ReThrowError(failure);
 }
