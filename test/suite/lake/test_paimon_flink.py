@@ -26,7 +26,8 @@ ENGINES = {
     "deduplicate": RETRACTING,
     "ignoring": RETRACTING | {"ignore-delete": "true", "file.format": "avro"},
     "sequenced": RETRACTING | {"sequence.field": "g,h", "file.format": "orc"},
-    "descending": {"sequence.field": "g", "sequence.field.sort-order": "descending"},
+    # Paimon 1.2 caches comparators by field without their direction, so no other table may use b.
+    "descending": {"sequence.field": "b", "sequence.field.sort-order": "descending"},
     "thin": RETRACTING | {"data-file.thin-mode": "true"},
     "unbucketed": RETRACTING | {"bucket": -1, "dynamic-bucket.target-row-num": 10},
     "vectors": RETRACTING | {"deletion-vectors.enabled": "true", "write-only": "false"},
