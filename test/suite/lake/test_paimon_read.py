@@ -5,6 +5,8 @@ import random
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import fastavro
+import psycopg
 import pyarrow as pa
 import pytest
 
@@ -188,6 +190,46 @@ def test_a_damaged_file_is_named(rewritten, db):
             path.unlink()
             db.another().fails("SELECT * FROM remote.t", match=path.name)
         path.write_bytes(whole)
+
+
+def test_damaged_rows_in_a_manifest_end_in_rows_or_an_error(paimon, db):
+    columns = PAIR | {"d": pa.decimal128(30, 2), "at": pa.timestamp("us"), "part": pa.string()}
+    options = {"bucket": "1", "metadata.stats-mode": "full"}
+    paimon.create("t", columns, list(columns), ["part"], options)
+    paimon.write("t", [(1, "past a slot", Decimal(1), datetime.fromisoformat("2024-01-01"), "p" * 9)])
+    paimon.import_into(db)
+    folder = paimon.folder / "t"
+    path = folder / "snapshot" / "snapshot-1"
+    snapshot = json.loads(path.read_text())
+    generator = random.Random(5)
+
+    def damaged(value):
+        if isinstance(value, dict):
+            return {key: damaged(member) for key, member in value.items()}
+        if not isinstance(value, bytes) or generator.random() < 0.7:
+            return value
+        spot = generator.randrange(len(value))
+        return value[:spot] + generator.choice([b"", b"\xff" + value[spot + 1 :]])
+
+    def copy(name, change):
+        """Under a new name, since a backend keeps the manifests that it has read."""
+        target = folder / "manifest" / f"copy-{generator.random()}"
+        with (folder / "manifest" / name).open("rb") as source, target.open("wb") as output:
+            records = fastavro.reader(source)
+            fastavro.writer(output, records.writer_schema, map(change, records))
+        return {"_FILE_NAME": target.name, "_FILE_SIZE": target.stat().st_size}
+
+    outcomes = set()
+    for _ in range(150):
+        listed = copy(snapshot["deltaManifestList"], lambda m: damaged(m) | copy(m["_FILE_NAME"], damaged))
+        name, size = listed.values()
+        path.write_text(json.dumps(snapshot | {"deltaManifestList": name, "deltaManifestListSize": size}))
+        try:
+            db.run("SELECT * FROM remote.t WHERE v <> '' AND d > 0 AND at > 'epoch' AND part <> ''")
+            outcomes.add("rows")
+        except psycopg.Error as error:
+            outcomes.add(error.sqlstate)
+    assert {"rows", "XX001"} <= outcomes <= {"rows", "XX001", "58P01"}
 
 
 def test_a_sum_that_leaves_its_type_is_an_error(paimon, db):

@@ -54,6 +54,14 @@ def test_flink_reads_and_prunes_every_type(paimon, flink, db):
         assert (name, found[name]) == (name, found["given"][: 1 if "pruned" in name else 2])
 
 
+def test_flink_reads_nanosecond_columns_beside_coarser_ones(paimon, flink, db):
+    paimon.use_in(flink).run("CREATE TABLE t (a TIMESTAMP(9), b TIMESTAMP(6), c TIMESTAMP(3))")
+    paimon.import_into(db)
+    moment = "2024-03-10 01:02:03.125"
+    db.run(f"INSERT INTO remote.t VALUES ('{moment}', '{moment}', '{moment}')")
+    assert flink.rows("SELECT * FROM t") == [(moment.replace(" ", "T"),) * 3]
+
+
 def test_flink_continues_and_compacts_our_changes(paimon, flink, db):
     tables = {
         "fixed": {"bucket": 2},

@@ -27,6 +27,9 @@ OTHERS = [
     ("BYTES", "x'00ff'", r"\x00ff"),
     ("ARRAY<INT>", "ARRAY[1, CAST(NULL AS INT)]", "{1,NULL}"),
     ("MAP<STRING, INT>", "MAP['k', 1]", '{"k": 1}'),
+    ("MAP<INT, STRING>", "MAP[1, 'v']", '{"1": "v"}'),
+    ("TIMESTAMP(0)", "TIMESTAMP '1969-12-31 23:59:59'", "1969-12-31 23:59:59"),
+    ("TIME(3)", "TIME '01:02:03.5'", "01:02:03.5"),
     ("ROW<a INT, b ARRAY<STRING>>", "ROW(1, ARRAY['x'])", '{"a": 1, "b": ["x"]}'),
 ]
 
