@@ -10,6 +10,7 @@
 #include "access/xact.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_type_d.h"
 #include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -24,6 +25,7 @@
 #include "source/lake.h"
 #include "source/source.h"
 #include "source/value.h"
+#include "source/wrapper.h"
 
 #define LIBRARY "gravflink_lake"
 
@@ -108,7 +110,24 @@ open_table(GfTable *table, const GfCatalogTable *named)
 	LAKE_FUNCTION(gf_lake_open_table)(table, named);
 }
 
-const GfProvider gf_lake_provider = {.open_table = open_table};
+/* Flink declares every time as TIME(0), and stores its milliseconds all the same. */
+static void
+refine_import(const GfServer *server, const GfCatalogTable *schema, List *tables)
+{
+	ListCell *table;
+	ListCell *cell;
+
+	foreach (table, tables)
+		foreach (cell, ((GfImportTable *) lfirst(table))->columns)
+		{
+			GfImportColumn *column = lfirst(cell);
+
+			if ((column->type == TIMEOID || column->type == TIMEARRAYOID) && column->typmod == 0)
+				column->typmod = 3;
+		}
+}
+
+const GfProvider gf_lake_provider = {.open_table = open_table, .refine_import = refine_import};
 
 static const GfTable *
 open_lake_table(Oid relid, LOCKMODE lock)

@@ -78,7 +78,9 @@ def load(paimon: Paimon, db: Session, flink: Flink) -> Iterator[Row]:
     yield from compare(
         f"Load {ROWS:,} rows into Paimon",
         lambda: loaded(db.run("INSERT INTO remote.orders TABLE source")),
-        Peer("COPY and PyPaimon", lambda: loaded(paimon.write("orders", lake_load.copy_out(db))), 2),
+        Peer(
+            "COPY and PyPaimon", lambda: loaded(paimon.write("orders", lake_load.copy_out(db))), 2
+        ),
         Peer("Flink", lambda: loaded(flink.run("INSERT INTO orders SELECT * FROM source")), 2),
         runs=3,
         warm_up=False,

@@ -113,9 +113,12 @@ spell(const GfPaimon *table, const GfField *field, const GfScalar *value)
 		return value->integer ? "true" : "false";
 	if (field->kind == GF_KIND_DATE && !legacy)
 		return spell_date(value->integer);
+	if (field->kind == GF_KIND_TIME && legacy)
+		return psprintf("%lld", (long long) value->integer / 1000);
 	if (field->kind == GF_KIND_TIME)
-		return legacy ? psprintf("%lld", (long long) value->integer / 1000)
-		              : spell_time(value->integer, Min(field->precision, 1), false);
+		return spell_time(value->integer -
+		                      (field->precision == 0 ? value->integer % USECS_PER_SEC : 0),
+		                  Min(field->precision, 1), false);
 	if (field->kind == GF_KIND_TIMESTAMP || field->kind == GF_KIND_TIMESTAMPTZ)
 		return spell_timestamp(value->integer, field->precision, legacy);
 	if (gf_kind_is_integer(field->kind))

@@ -20,8 +20,8 @@
 #define LOCK_SECONDS "60"
 #define LONGEST_LOCK_BACKOFF 4
 
-#define TAKE_LOCK(now) \
-	"INSERT INTO paimon_distributed_locks (lock_id, acquired_at, expire_time_seconds) " \
+#define TAKE_LOCK(now)                                                                             \
+	"INSERT INTO paimon_distributed_locks (lock_id, acquired_at, expire_time_seconds) "            \
 	"VALUES (?, " now ", " LOCK_SECONDS ")"
 #define RELEASE_LOCK "DELETE FROM paimon_distributed_locks WHERE lock_id = ?"
 
@@ -41,10 +41,10 @@ static const LockSql mysql_lock = {
  * the time of the easternmost zone, lest a JVM take it for old.
  */
 #define LOCK_AGE "EXTRACT(EPOCH FROM clock_timestamp() - acquired_at)::numeric"
-static const LockSql postgresql_lock = {
-	TAKE_LOCK("now() + interval '14 hours'"),
-	RELEASE_LOCK " AND greatest(mod(" LOCK_AGE " + 86400, 900), " LOCK_AGE " - 86400)"
-	             " > expire_time_seconds"};
+static const LockSql postgresql_lock = {TAKE_LOCK("now() + interval '14 hours'"),
+                                        RELEASE_LOCK " AND greatest(mod(" LOCK_AGE
+                                                     " + 86400, 900), " LOCK_AGE " - 86400)"
+                                                     " > expire_time_seconds"};
 
 typedef struct Publication
 {
@@ -212,8 +212,7 @@ take_jdbc_lock(const GfPaimon *table)
 static void
 release_jdbc_lock(void *argument)
 {
-	change_lock(((Publication *) argument)->table,
-RELEASE_LOCK);
+	change_lock(((Publication *) argument)->table, RELEASE_LOCK);
 }
 
 static void
@@ -225,8 +224,8 @@ publish_under_jdbc_lock(Publication *publication)
 	failure = failure_of(create_or_find_out, publication);
 	if (failure_of(release_jdbc_lock, publication) != NULL)
 		ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
-		        errmsg("table %s may stay locked in its catalog",
-		               publication->table->lake->name), errhint("Delete its row from paimon_distributed_locks."));
+		        errmsg("table %s may stay locked in its catalog", publication->table->lake->name),
+		        errhint("Delete its row from paimon_distributed_locks."));
 	if (failure != NULL)
 		ReThrowError(failure);
 }

@@ -205,9 +205,8 @@ def test_collections_and_schema_evolution(flink, shown, db):
         listed = f"ARRAY{list(numbers)}"
         pairs = ", ".join(f"'{n}', {len(numbers)}" for n in numbers)
         rows = ", ".join(f"ROW({n}, {len(numbers)})" for n in numbers)
-        return {
-            "collected": f"VALUES (1, '{operation}', {listed}, {listed}, MAP[{pairs}], ARRAY[{rows}])"
-        }
+        values = f"{listed}, {listed}, MAP[{pairs}], ARRAY[{rows}]"
+        return {"collected": f"VALUES (1, '{operation}', {values})"}
 
     old = dict.fromkeys(tables, "VALUES (1, 'one', 1, 7), (2, 'two', 2, 8)")
     insert_together(flink, collected("+I", 1, 2, 3) | old)

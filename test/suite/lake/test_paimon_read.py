@@ -196,7 +196,9 @@ def test_damaged_rows_in_a_manifest_end_in_rows_or_an_error(paimon, db):
     columns = PAIR | {"d": pa.decimal128(30, 2), "at": pa.timestamp("us"), "part": pa.string()}
     options = {"bucket": "1", "metadata.stats-mode": "full"}
     paimon.create("t", columns, list(columns), ["part"], options)
-    paimon.write("t", [(1, "past a slot", Decimal(1), datetime.fromisoformat("2024-01-01"), "p" * 9)])
+    paimon.write(
+        "t", [(1, "past a slot", Decimal(1), datetime.fromisoformat("2024-01-01"), "p" * 9)]
+    )
     paimon.import_into(db)
     folder = paimon.folder / "t"
     path = folder / "snapshot" / "snapshot-1"
@@ -221,9 +223,13 @@ def test_damaged_rows_in_a_manifest_end_in_rows_or_an_error(paimon, db):
 
     outcomes = set()
     for _ in range(150):
-        listed = copy(snapshot["deltaManifestList"], lambda m: damaged(m) | copy(m["_FILE_NAME"], damaged))
+        listed = copy(
+            snapshot["deltaManifestList"], lambda m: damaged(m) | copy(m["_FILE_NAME"], damaged)
+        )
         name, size = listed.values()
-        path.write_text(json.dumps(snapshot | {"deltaManifestList": name, "deltaManifestListSize": size}))
+        path.write_text(
+            json.dumps(snapshot | {"deltaManifestList": name, "deltaManifestListSize": size})
+        )
         try:
             db.run("SELECT * FROM remote.t WHERE v <> '' AND d > 0 AND at > 'epoch' AND part <> ''")
             outcomes.add("rows")

@@ -30,7 +30,10 @@ def rows_of(flink, queries):
 
 
 def test_flink_reads_and_prunes_every_type(paimon, flink, db):
-    types = SCALARS + OTHERS
+    # Flink's filters do not find a time that has a fraction.
+    whole = ("TIME", "TIME '01:02:03'", "01:02:03")
+    keys = [whole if sample[0] == "TIME(3)" else sample for sample in SCALARS]
+    types = keys + OTHERS + [sample for sample in SCALARS if sample not in keys]
     names = ", ".join(f"c{i}" for i in range(len(SCALARS)))
     tables = {f"in_{name}": with_options({"file.format": name}) for name in FORMATS}
     tables["parted"] = f"PARTITIONED BY ({names})"
@@ -45,11 +48,18 @@ def test_flink_reads_and_prunes_every_type(paimon, flink, db):
         db.run(f"INSERT INTO remote.{table} (id) VALUES (2)")
 
     equal = " AND ".join(
-        f"c{i} = CAST({value} AS {kind})" for i, (kind, value, _) in enumerate(SCALARS)
+        f"c{i} = CAST({value} AS {kind})" for i, (kind, value, _) in enumerate(keys)
     )
-    queries = {table: f"SELECT * FROM {table}" for table in tables}
-    queries |= {f"{t} pruned": f"SELECT * FROM {t} WHERE {equal}" for t in ["parted", "hashed"]}
-    found = rows_of(flink, queries | {"given": values_of(types)})
+    # The gateway cannot send a map whose keys are numbers.
+    columns = [f"c{i}" for i in range(len(types))]
+    shown = ", ".join(
+        f"CAST({name} AS STRING)" if kind.startswith("MAP") else name
+        for name, (kind, _, _) in zip(columns, types, strict=True)
+    )
+    queries = {table: f"SELECT id, {shown} FROM {table}" for table in tables}
+    queries |= {f"{t} pruned": f"{queries[t]} WHERE {equal}" for t in ["parted", "hashed"]}
+    given = f"SELECT id, {shown} FROM ({values_of(types)}) AS t (id, {', '.join(columns)})"
+    found = rows_of(flink, queries | {"given": given})
     for name in queries:
         assert (name, found[name]) == (name, found["given"][: 1 if "pruned" in name else 2])
 

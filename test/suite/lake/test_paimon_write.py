@@ -66,9 +66,7 @@ def test_random_changes_agree_with_a_local_table(paimon, db, buckets):
         chosen = f"id BETWEEN {low} AND {low + size}"
         db.run("BEGIN")
         rows = f"SELECT n, 'v{step}', n % 2 FROM generate_series({low}, {low + size}) n"
-        db.run(
-            f"DELETE FROM plain WHERE (id, part) IN (SELECT n, n % 2 FROM generate_series({low}, {low + size}) n)"
-        )
+        db.run(f"DELETE FROM plain WHERE {chosen} AND part = id % 2")
         for table in ["plain", "remote.t"]:
             db.run(f"INSERT INTO {table} {rows}")
         change = [

@@ -68,7 +68,7 @@ def python_options(properties: Mapping[str, str]) -> dict[str, str]:
 
 
 class Paimon:
-    """One catalog with one database. PyPaimon reaches it only in a filesystem catalog, locally or in S3."""
+    """A catalog with one database. PyPaimon reaches a filesystem one, locally or in S3."""
 
     def __init__(
         self,
