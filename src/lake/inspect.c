@@ -4,7 +4,7 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
-#include "nodes/execnodes.h"
+#include "funcapi.h"
 #include "utils/fmgrprotos.h"
 #include "utils/tuplestore.h"
 
