@@ -76,6 +76,7 @@ typedef struct GfDataFile
 	List *constants; /* of GfConstant */
 	List *deletes;   /* of GfDeleteFile: those that apply to this file */
 	int run;         /* in a merge: the sorted run that it belongs to */
+	int age;         /* likewise: higher for a file that was committed later */
 } GfDataFile;
 
 typedef struct GfTask

@@ -15,7 +15,7 @@
 #include "lake/paimon/gather.h"
 #include "lake/paimon/row.h"
 
-/* As GfPaimonVersion.run. Deletions go first, so that an UPDATE can hand one row another's key. */
+/* As GfPaimonVersion.age. Deletions go first, so that an UPDATE can hand one row another's key. */
 #define DELETION_ORDER 0
 #define HELD_ORDER 1
 #define FIRST_ROW_ORDER 2

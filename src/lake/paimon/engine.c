@@ -282,7 +282,7 @@ compare_versions(const void *left, const void *right, void *argument)
 		if (order != 0)
 			return order;
 	}
-	return number != rival ? (number > rival) - (number < rival) : one->run - other->run;
+	return number != rival ? (number > rival) - (number < rival) : one->age - other->age;
 }
 
 static void

@@ -34,7 +34,7 @@ typedef struct GfPaimonVersion
 {
 	const GfVector **columns;
 	int32 row;
-	int run; /* the higher is the newer, if nothing else tells */
+	int age; /* the higher is the newer, if nothing else tells */
 } GfPaimonVersion;
 
 typedef struct GfPaimonReducer GfPaimonReducer;

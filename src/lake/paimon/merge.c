@@ -20,7 +20,6 @@
 
 typedef struct Run
 {
-	int number;
 	List *files; /* of GfDataFile: those not yet opened, the next one last */
 	const GfDataFile *file;
 	MemoryContext context; /* of that file */
@@ -225,7 +224,7 @@ pick_rows(Merge *merge)
 			Run *run = merge->heap[0];
 
 			merge->versions[versions++] =
-				(GfPaimonVersion){run->batch.columns, run->row, run->number};
+				(GfPaimonVersion){run->batch.columns, run->row, run->file->age};
 			advance(merge, run);
 		} while (merge->heap_size > 0 && compare_keys(merge, key, merge->heap[0]->key) == 0);
 		count += gf_paimon_reduce(merge->reducer, merge->versions, versions, &merge->picks[count]);
@@ -280,29 +279,28 @@ prepare_key(Merge *merge, const GfPaimon *table, const GfPredicate *predicate)
 	merge->on_keys = gf_predicate_restrict(predicate, ids);
 }
 
+static Run *
+create_run(const Merge *merge)
+{
+	Run *run = palloc0(sizeof(Run));
+
+	run->context = AllocSetContextCreate(merge->context, "gravflink run", ALLOCSET_SMALL_SIZES);
+	run->key = palloc(list_length(merge->key) * sizeof(GfScalar));
+	run->previous_key = palloc(list_length(merge->key) * sizeof(GfScalar));
+	return run;
+}
+
 static void
 prepare_runs(Merge *merge, List *files)
 {
 	for (int i = list_length(files) - 1; i >= 0; i--)
 	{
 		GfDataFile *file = list_nth(files, i);
-		Run *run = NULL;
-		ListCell *cell;
+		Run *run;
 
-		CHECK_FOR_INTERRUPTS();
-		foreach (cell, merge->drained)
-			if (((Run *) lfirst(cell))->number == file->run)
-				run = lfirst(cell);
-		if (run == NULL)
-		{
-			run = palloc0(sizeof(Run));
-			run->number = file->run;
-			run->context =
-				AllocSetContextCreate(merge->context, "gravflink run", ALLOCSET_SMALL_SIZES);
-			run->key = palloc(list_length(merge->key) * sizeof(GfScalar));
-			run->previous_key = palloc(list_length(merge->key) * sizeof(GfScalar));
-			merge->drained = lappend(merge->drained, run);
-		}
+		while (list_length(merge->drained) <= file->run)
+			merge->drained = lappend(merge->drained, create_run(merge));
+		run = list_nth(merge->drained, file->run);
 		run->files = lappend(run->files, file);
 	}
 	merge->heap = palloc(list_length(merge->drained) * sizeof(Run *));

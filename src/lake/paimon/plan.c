@@ -136,32 +136,25 @@ section_may_match(const Planner *planner, Section section)
 	return false;
 }
 
-/*
- * Packs files into runs, within which keys rise from file to file. A run is numbered by its first
- * file's age, and level 0 is not packed, so that the later commit wins a tie in sequence numbers.
- */
+/* Packs files into the fewest runs, within which keys rise from file to file. */
 static void
 plan_merge(Planner *planner, Section section)
 {
 	List *key = planner->table->schema->key;
-	const KeyedFile **last = palloc(section.count * sizeof(KeyedFile *));
-	int *numbers = palloc(section.count * sizeof(int));
+	const GfScalar **ends = palloc(section.count * sizeof(GfScalar *));
 	int runs = 0;
 	List *files = NIL;
 
 	for (const KeyedFile *file = section.files; file < section.files + section.count; file++)
 	{
 		GfDataFile *data = data_file(planner, file->entry);
-		int run = file->entry->level > 0 ? 0 : runs;
 
 		CHECK_FOR_INTERRUPTS();
-		while (run < runs && (last[run]->entry->level != file->entry->level ||
-		                      gf_paimon_compare(key, last[run]->max, file->min) >= 0))
-			run++;
-		if (run == runs)
-			numbers[runs++] = file->age;
-		last[run] = file;
-		data->run = numbers[run];
+		while (data->run < runs && gf_paimon_compare(key, ends[data->run], file->min) >= 0)
+			data->run++;
+		runs = Max(runs, data->run + 1);
+		ends[data->run] = file->max;
+		data->age = file->age;
 		files = lappend(files, data);
 	}
 	add_task(planner, files, true);
