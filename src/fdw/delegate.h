@@ -37,6 +37,15 @@ extern GfRelPlan *gf_ordered_plan(PlannerInfo *root, RelOptInfo *rel);
 
 extern void gf_add_ordered_table_path(PlannerInfo *root, RelOptInfo *rel);
 
+/* Tells a table's query if all that is done with its rows is to sort them and keep a few. */
+extern void gf_hint_top_rows(PlannerInfo *root, const GfRelPlan *plan, GfQuery *query);
+
+/* plan_parallel.c */
+
+/* "plan" is that of the grouping of a table, "input". */
+extern void gf_add_parallel_grouping_path(PlannerInfo *root, const RelOptInfo *input,
+                                          const GfRelPlan *plan, PathTarget *target);
+
 /* plan_join.c */
 
 /* Whether a scan that stands for no one table, as of a join or a grouping, is safe here. */

@@ -65,14 +65,15 @@ GfFetch *
 gf_fetch_open(const GfQuery *query, GfView view, TupleTableSlot *slot, bool by_attnum)
 {
 	GfFetch *fetch = palloc0(sizeof(GfFetch));
-	int count = list_length(query->outputs);
+	int count = query->partial ? 1 : list_length(query->outputs);
 
 	fetch->query = query;
+	fetch->width = count;
 	fetch->table = gf_query_table(query);
 	fetch->slot = slot;
 	fetch->row = (GfRow){palloc0(count * sizeof(Datum)), palloc0(count * sizeof(bool))};
-	fetch->targets = palloc(count * sizeof(GfFetchTarget));
-	for (int i = 0; i < count; i++)
+	fetch->targets = palloc0(count * sizeof(GfFetchTarget));
+	for (int i = 0; i < count && !query->partial; i++)
 		fetch->targets[i] =
 			target_of(list_nth(query->outputs, i), slot->tts_tupleDescriptor, i, by_attnum);
 
@@ -102,6 +103,16 @@ gf_fetch_start(GfFetch *fetch, GfPass pass)
 	MemoryContextSwitchTo(caller);
 }
 
+void
+gf_fetch_merge(GfFetch *fetch, const bytea *groups)
+{
+	SourceCall call;
+
+	enter_source(fetch, &call);
+	fetch->scan->methods->merge(fetch->scan, groups);
+	leave_source(fetch, &call);
+}
+
 /* The planner trusts NOT NULL, so a NULL let through could give a wrong answer. */
 static void
 refuse_null(const GfFetch *fetch, int output)
@@ -119,7 +130,7 @@ static inline void
 store_row(GfFetch *fetch)
 {
 	TupleTableSlot *slot = fetch->slot;
-	int count = list_length(fetch->query->outputs);
+	int count = fetch->width;
 
 	for (int i = 0; i < count; i++)
 	{

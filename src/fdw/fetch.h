@@ -25,6 +25,7 @@ typedef struct GfFetch
 	GfTable *table;
 	GfScan *scan;
 	TupleTableSlot *slot;
+	int width;
 	GfRow row;
 	GfFetchTarget *targets;
 
@@ -45,6 +46,8 @@ extern GfFetch *gf_fetch_open(const GfQuery *query, GfView view, TupleTableSlot 
                               bool by_attnum);
 
 extern void gf_fetch_start(GfFetch *fetch, GfPass pass);
+
+extern void gf_fetch_merge(GfFetch *fetch, const bytea *groups);
 
 /* Fills the slot, using the current memory context. At the end it empties the slot and stops. */
 extern bool gf_fetch_next(GfFetch *fetch);

@@ -173,6 +173,12 @@ gf_is_foreign_scan_parallel_safe(PlannerInfo *root, RelOptInfo *rel, RangeTblEnt
 	       table->source->can_divide(table);
 }
 
+double
+gf_worker_share(int workers)
+{
+	return 1.0 / (workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0));
+}
+
 /* The parts are made once, so they cannot follow a parameter that changes between passes. */
 static void
 add_parallel_path(PlannerInfo *root, RelOptInfo *rel)
@@ -180,8 +186,7 @@ add_parallel_path(PlannerInfo *root, RelOptInfo *rel)
 	GfRelPlan *plan = gf_rel_plan(rel);
 	int workers = compute_parallel_worker(rel, plan->rows_read / ROWS_WORTH_A_WORKER * 1024, -1,
 	                                      max_parallel_workers_per_gather);
-	double share =
-		1.0 / (workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0));
+	double share = gf_worker_share(workers);
 	ForeignPath *path;
 
 	if (workers == 0 || pull_paramids((Expr *) get_actual_clauses(plan->exact)) != NULL ||
@@ -325,6 +330,7 @@ gf_get_foreign_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *
 	{
 		scan->scan.scanrelid = rel->relid;
 		query.outputs = needed_columns(rel, path, scan->scan.plan.qual);
+		gf_hint_top_rows(root, plan, &query);
 	}
 	else
 		scan->fdw_scan_tlist = gf_scan_tlist(plan->output_exprs);

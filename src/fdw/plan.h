@@ -9,6 +9,9 @@
 #include "fdw/translate.h"
 #include "source/source.h"
 
+/* More parts than processes even out their speeds. */
+#define GF_PARTS_PER_PROCESS 4
+
 extern bool gf_enable_pushdown;
 
 /* A condition that the executor checks. */
@@ -77,6 +80,9 @@ extern GfPathPlan *gf_path_plan(const GfRelPlan *rel);
 /* A path that reads one table. Its startup cost is one request. */
 extern ForeignPath *gf_table_path(PlannerInfo *root, RelOptInfo *rel, GfPathPlan *plan, double rows,
                                   Cost run_cost, List *pathkeys);
+
+/* The fraction of a parallel scan that falls to each of that many workers. */
+extern double gf_worker_share(int workers);
 
 /* A target list with an entry for each expression, repeated ones too. */
 extern List *gf_scan_tlist(List *exprs);

@@ -21,6 +21,9 @@
 /* Beyond the planner's fuzz factor, so that an order is asked for only where it is used. */
 #define ORDER_SURCHARGE 1.02
 
+/* A source may keep a value for each in memory. */
+#define MOST_TOP_ROWS 10000
+
 bool
 gf_may_delegate(const GfRelPlan *plan)
 {
@@ -95,6 +98,28 @@ gf_add_sort_clause(PlannerInfo *root, GfRelPlan *plan)
 			return false;
 	}
 	return true;
+}
+
+/* The planner sets limit_tuples only where no grouping or the like comes before the limit. */
+void
+gf_hint_top_rows(PlannerInfo *root, const GfRelPlan *plan, GfQuery *query)
+{
+	const Query *parse = root->parse;
+	GfRelPlan *ordered;
+
+	if (!gf_may_delegate(plan) || root->limit_tuples < 1 || root->limit_tuples > MOST_TOP_ROWS ||
+	    parse->limitCount == NULL || !IsA(parse->limitCount, Const) ||
+	    (parse->limitOffset != NULL && !IsA(parse->limitOffset, Const)) ||
+	    !bms_equal(root->all_baserels, plan->relids) || plan->local != NIL ||
+	    parse->rowMarks != NIL || !gf_query_only_filters(query))
+		return;
+	ordered = gf_copy_rel_plan(plan);
+	gf_add_sort_clause(root, ordered);
+	if (ordered->query.order_by == NIL ||
+	    ((const GfSortKey *) linitial(ordered->query.order_by))->expr->op != GF_OP_COLUMN)
+		return;
+	query->top_by = list_make1(linitial(ordered->query.order_by));
+	query->top_count = (int) root->limit_tuples;
 }
 
 static bool

@@ -133,7 +133,8 @@ add_upper_path(PlannerInfo *root, RelOptInfo *stage, const GfRelPlan *plan, Path
 }
 
 static void
-add_grouping_path(PlannerInfo *root, RelOptInfo *stage, GfRelPlan *plan, PathTarget *target)
+add_grouping_path(PlannerInfo *root, const RelOptInfo *input, RelOptInfo *stage, GfRelPlan *plan,
+                  PathTarget *target)
 {
 	if (plan == NULL)
 		return;
@@ -141,6 +142,7 @@ add_grouping_path(PlannerInfo *root, RelOptInfo *stage, GfRelPlan *plan, PathTar
 	stage->fdw_private = plan;
 	add_upper_path(root, stage, plan, target, gf_estimate_query(root, plan, plan->rows_sent, 0),
 	               NIL);
+	gf_add_parallel_grouping_path(root, input, plan, target);
 }
 
 /* A table or a join has had its ordered path since it was planned. */
@@ -208,7 +210,7 @@ gf_get_foreign_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInf
 	    !bms_is_empty(input->lateral_relids) || IS_DUMMY_REL(input))
 		return;
 	if (stage == UPPERREL_GROUP_AGG && parse->groupingSets == NIL)
-		add_grouping_path(root, output,
+		add_grouping_path(root, input, output,
 		                  plan_grouping(root, plan, parse->groupClause, group->targetList,
 		                                output->reltarget, (List *) group->havingQual),
 		                  output->reltarget);
@@ -218,7 +220,7 @@ gf_get_foreign_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInf
 		return;
 	if (stage == UPPERREL_DISTINCT && !parse->hasDistinctOn)
 		add_grouping_path(
-			root, output,
+			root, input, output,
 			plan_grouping(root, plan, parse->distinctClause, root->processed_tlist, distinct, NIL),
 			distinct);
 	else if (stage == UPPERREL_ORDERED)

@@ -181,6 +181,26 @@ start_pass(GfScanState *state)
 	return true;
 }
 
+/* The node below gives what partial scans have grouped. It expects a context that lasts. */
+static void
+merge_partial_groups(ForeignScanState *node)
+{
+	GfFetch *fetch = ((GfScanState *) node->fdw_state)->fetch;
+	MemoryContext caller = MemoryContextSwitchTo(node->ss.ps.state->es_query_cxt);
+
+	gf_fetch_start(fetch, (GfPass){.merges = true});
+	for (;;)
+	{
+		TupleTableSlot *slot = ExecProcNode(outerPlanState(node));
+		bool isnull;
+
+		if (TupIsNull(slot))
+			break;
+		gf_fetch_merge(fetch, DatumGetByteaPP(slot_getattr(slot, 1, &isnull)));
+	}
+	MemoryContextSwitchTo(caller);
+}
+
 void
 gf_scan_begin_run(ForeignScanState *node)
 {
@@ -189,7 +209,10 @@ gf_scan_begin_run(ForeignScanState *node)
 	if (state->begun)
 		return;
 	gf_scan_bind(node);
-	start_pass(state);
+	if (outerPlanState(node) != NULL && state->query->grouped)
+		merge_partial_groups(node);
+	else
+		start_pass(state);
 	state->begun = true;
 }
 

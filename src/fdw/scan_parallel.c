@@ -6,12 +6,10 @@
 
 #include "port/atomics.h"
 
+#include "fdw/plan.h"
 #include "fdw/scan.h"
 
 #include "compat.h"
-
-/* More parts than processes even out their speeds. */
-#define PARTS_PER_PROCESS 4
 
 /* The parts follow the offsets. */
 struct GfSharedParts
@@ -37,7 +35,7 @@ gf_estimate_dsm_foreign_scan(ForeignScanState *node, ParallelContext *context)
 	ListCell *cell;
 
 	gf_scan_bind(node);
-	state->parts = scan->methods->divide(scan, (context->nworkers + 1) * PARTS_PER_PROCESS);
+	state->parts = scan->methods->divide(scan, (context->nworkers + 1) * GF_PARTS_PER_PROCESS);
 	gf_usage_add_since(&state->fetch->usage, &before);
 
 	size = header_size(list_length(state->parts));

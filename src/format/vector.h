@@ -11,6 +11,13 @@
 #define GF_BATCH_ROWS 4096
 #define GF_BATCH_BYTES (8 * 1024 * 1024)
 
+/* Compiles a function for newer processors too. The loader picks the version that suits. */
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define GF_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define GF_VECTORISED
+#endif
+
 typedef struct GfVector
 {
 	const GfField *field;

@@ -112,8 +112,8 @@ test_integer_set(const GfPredicate *leaf, const GfVector *vector, bool *mask)
 
 /* "Greater" is spelt as "not less", so that NaN, which fails every comparison, sorts last. */
 #define DEFINE_COMPARISON(name, type, bound_type)                                                  \
-	static void name(GfTest test, const void *restrict values, int32 rows, bound_type bound,       \
-	                 bool *restrict mask)                                                          \
+	static GF_VECTORISED void name(GfTest test, const void *restrict values, int32 rows,           \
+	                               bound_type bound, bool *restrict mask)                          \
 	{                                                                                              \
 		if (test == GF_TEST_IN)                                                                    \
 			TEST_ALL(type, x == bound)                                                             \
@@ -234,6 +234,19 @@ gf_selection_of(const bool *mask, int32 rows)
 		}
 	}
 	return (GfSelection){count, kept};
+}
+
+const GfBatch *
+gf_batch_narrow(const GfBatch *batch, int width, const bool *mask)
+{
+	GfSelection kept = gf_selection_of(mask, batch->rows);
+	GfBatch *result = palloc(sizeof(GfBatch));
+
+	result->rows = kept.count;
+	result->columns = palloc(width * sizeof(GfVector *));
+	for (int i = 0; i < width; i++)
+		result->columns[i] = gf_vector_take(batch->columns[i], kept);
+	return result;
 }
 
 List *

@@ -4,7 +4,7 @@
 #ifndef GF_LAKE_FILTER_H
 #define GF_LAKE_FILTER_H
 
-#include "lake/predicate.h"
+#include "lake/table_format.h"
 
 /* Gives a column of the rows under test. */
 typedef const GfVector *(*GfColumnSource)(const GfField *field, void *argument);
@@ -13,6 +13,7 @@ typedef const GfVector *(*GfColumnSource)(const GfField *field, void *argument);
 extern bool *gf_filter(const GfPredicate *predicate, int32 rows, GfColumnSource source,
                        void *argument);
 extern GfSelection gf_selection_of(const bool *mask, int32 rows);
+extern const GfBatch *gf_batch_narrow(const GfBatch *batch, int width, const bool *mask);
 
 /* Makes the sieve of a leaf that has many values. */
 extern void gf_filter_prepare(GfPredicate *leaf);

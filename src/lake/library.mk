@@ -14,7 +14,7 @@ ARROW_LIBS := $(shell pkg-config --libs parquet arrow)
 endif
 
 ifneq ($(ARROW_LIBS),)
-LAKE_FOLDERS = src/lake $(addprefix src/lake/,write cache iceberg paimon hive) \
+LAKE_FOLDERS = src/lake $(addprefix src/lake/,write cache aggregate iceberg paimon hive) \
 	$(addprefix src/format/,column arrow avro text codec) $(addprefix src/io/,storage thrift)
 LAKE_PACKAGES = libcrypto libxml-2.0 zlib libzstd liblz4 snappy
 
@@ -25,6 +25,7 @@ $(call optional_library,gravflink_lake,$(LAKE_FOLDERS),\
 
 # The loops over columns are written to be vectorised, which -O2 hardly does.
 src/lake/filter.o src/format/arrow/pages.o src/format/arrow/layout.o: override CFLAGS += -O3
+$(call objects_in,src/lake/aggregate): override CFLAGS += -O3
 src/format/arrow/shim.o: override CXXFLAGS += -O3
 else
 all: no-arrow

@@ -1,12 +1,14 @@
 /*
  * The one scanner of lake tables. It runs the tasks that a table format plans, one after another,
- * and hands out the rows of their batches.
+ * and hands out the rows of their batches, or their groups.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "lake/aggregate/aggregate.h"
+#include "lake/aggregate/top.h"
 #include "lake/condition.h"
 #include "lake/datum.h"
 #include "lake/deletes.h"
@@ -43,6 +45,7 @@ typedef struct LakeScan
 	GfConverter *converters;
 	int output_count;
 	GfPlan pruned; /* totals */
+	int64 spilled_bytes;
 
 	/* Of the pass. */
 	MemoryContext pass_context;
@@ -51,7 +54,9 @@ typedef struct LakeScan
 	List *tasks;
 	int next_task;
 	Ahead ahead[FILES_AHEAD]; /* by task number, wrapping around */
-	bool counted;
+	bool merges;
+	GfAggregation *aggregation; /* if the query is grouped */
+	GfTop *top;                 /* or NULL */
 
 	/* Of the task. */
 	MemoryContext task_context;
@@ -113,8 +118,13 @@ start(GfScan *base, const GfPass *pass)
 	scan->predicate = gf_condition_translate(scan->reading.lake, scan->query, pass->keys);
 	scan->sampler = scan->query->sample > 0 ? gf_sampler_create(scan->query->sample) : NULL;
 	scan->next_task = 0;
-	scan->counted = false;
-	if (pass->part == NULL)
+	scan->merges = pass->merges;
+	scan->top = gf_top_create(scan->query, scan->fields);
+	if (scan->query->grouped)
+		scan->aggregation = gf_aggregation_begin(scan->reading.lake, scan->query, &scan->fields);
+	if (pass->merges)
+		scan->tasks = NIL;
+	else if (pass->part == NULL)
 		scan->tasks = plan_tasks(scan, scan->predicate);
 	else if (!gf_part_read(scan->reading.lake, pass->part, &scan->tasks))
 		gf_table_changed(scan->table, "Its schema changed during a parallel scan.");
@@ -177,7 +187,9 @@ begin_task(LakeScan *scan)
 	if (task.task->merge)
 		open_merge(scan, task.task);
 	else
-		scan->stream = gf_task_scan_open(&scan->reading, task, scan->fields, scan->predicate);
+		scan->stream = gf_task_scan_open(
+			&scan->reading, task, scan->fields,
+			scan->top != NULL ? gf_top_restrict(scan->top, scan->predicate) : scan->predicate);
 
 	if (scan->query->for_update && scan->reading.lake->row_changes == GF_CHANGES_BY_POSITION)
 		scan->numbered = linitial(task.task->files);
@@ -215,14 +227,7 @@ merged_column(const GfField *field, void *argument)
 static void
 narrow_merged(LakeScan *scan, const bool *mask)
 {
-	GfSelection kept = gf_selection_of(mask, scan->batch->rows);
-	GfBatch *batch = palloc(sizeof(GfBatch));
-
-	batch->rows = kept.count;
-	batch->columns = palloc(list_length(scan->merged_fields) * sizeof(GfVector *));
-	for (int i = 0; i < list_length(scan->merged_fields); i++)
-		batch->columns[i] = gf_vector_take(scan->batch->columns[i], kept);
-	scan->batch = batch;
+	scan->batch = gf_batch_narrow(scan->batch, list_length(scan->merged_fields), mask);
 }
 
 static void
@@ -256,6 +261,8 @@ next_batch(LakeScan *scan)
 		scan->batch = scan->stream->next(scan->stream);
 		if (scan->batch != NULL && scan->merged_context != NULL)
 			filter_merged(scan);
+		if (scan->top != NULL && scan->batch != NULL && scan->batch->rows > 0)
+			scan->batch = gf_top_narrow(scan->top, scan->batch);
 		MemoryContextSwitchTo(caller);
 
 		scan->scan.rows_examined += scan->reading.counts.rows_examined;
@@ -300,22 +307,19 @@ next_row(GfScan *base, GfRow row)
 }
 
 static bool
-next_count(GfScan *base, GfRow row)
+next_group(GfScan *base, GfRow row)
 {
 	LakeScan *scan = (LakeScan *) base;
-	int64 count = 0;
 
-	if (scan->counted)
-		return false;
 	while (next_batch(scan))
-		count += scan->batch->rows;
-	for (int i = 0; i < list_length(scan->query->outputs); i++)
-	{
-		row.values[i] = Int64GetDatum(count);
-		row.nulls[i] = false;
-	}
-	scan->counted = true;
-	return true;
+		gf_aggregation_add(scan->aggregation, scan->batch);
+	return gf_aggregation_next(scan->aggregation, row);
+}
+
+static void
+merge(GfScan *base, const bytea *groups)
+{
+	gf_aggregation_merge(((LakeScan *) base)->aggregation, groups);
 }
 
 static void
@@ -324,6 +328,9 @@ stop(GfScan *base)
 	LakeScan *scan = (LakeScan *) base;
 
 	end_task(scan);
+	if (scan->aggregation != NULL)
+		scan->spilled_bytes += gf_aggregation_end(scan->aggregation);
+	scan->aggregation = NULL;
 	for (int i = 0; i < FILES_AHEAD; i++)
 		if (scan->ahead[i].context != NULL)
 			MemoryContextDelete(scan->ahead[i].context);
@@ -363,7 +370,11 @@ explain(GfScan *base, bool analyzing)
 	const GfPlan *pruned = &scan->pruned;
 	List *lines = gf_option_add(NIL, "Table Format", gf_lake_format(scan->table)->name);
 
-	if (!analyzing || lake == NULL)
+	if (scan->query->grouped)
+		lines = gf_option_add(lines, "Aggregation", scan->query->partial ? "partial" : "final");
+	if (scan->spilled_bytes > 0)
+		lines = add_count(lines, "Bytes Spilled", scan->spilled_bytes);
+	if (!analyzing || lake == NULL || scan->merges)
 		return lines;
 
 	if (lake->has_snapshot)
@@ -384,15 +395,19 @@ explain(GfScan *base, bool analyzing)
 static const GfScanMethods row_methods = {
 	.start = start, .next = next_row, .stop = stop, .explain = explain, .divide = divide};
 
-static const GfScanMethods count_methods = {
-	.start = start, .next = next_count, .stop = stop, .explain = explain};
+static const GfScanMethods group_methods = {.start = start,
+                                            .next = next_group,
+                                            .stop = stop,
+                                            .explain = explain,
+                                            .divide = divide,
+                                            .merge = merge};
 
 GfScan *
 gf_lake_open_scan(const GfQuery *query, GfView view)
 {
 	LakeScan *scan = palloc0(sizeof(LakeScan));
 
-	scan->scan.methods = query->grouped ? &count_methods : &row_methods;
+	scan->scan.methods = query->grouped ? &group_methods : &row_methods;
 	scan->scan.decoding = -1;
 	scan->query = query;
 	scan->table = gf_query_table(query);

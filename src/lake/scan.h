@@ -6,7 +6,7 @@
 
 #include "source/source.h"
 
-/* As GfSource.open_scan. A grouped query has only count(*) for its outputs. */
+/* As GfSource.open_scan. */
 extern GfScan *gf_lake_open_scan(const GfQuery *query, GfView view);
 
 #endif

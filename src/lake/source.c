@@ -5,6 +5,7 @@
 
 #include "utils/memutils.h"
 
+#include "lake/aggregate/aggregate.h"
 #include "lake/condition.h"
 #include "lake/scan.h"
 #include "lake/table.h"
@@ -32,30 +33,14 @@ can_look_up(GfTable *table, List *columns)
 }
 
 static bool
-counts_rows_only(List *outputs)
-{
-	ListCell *cell;
-
-	foreach (cell, outputs)
-	{
-		const GfExpr *output = lfirst(cell);
-
-		if (output->op != GF_OP_COUNT || output->args != NIL)
-			return false;
-	}
-	return true;
-}
-
-static bool
 accepts(const GfQuery *query)
 {
-	if (query->command == GF_UPDATE || query->from->table == NULL || query->group_by != NIL ||
-	    query->having != NIL || query->order_by != NIL || query->limit != NULL ||
-	    query->offset != NULL)
+	if (query->command == GF_UPDATE || query->from->table == NULL || query->having != NIL ||
+	    query->order_by != NIL || query->limit != NULL || query->offset != NULL)
 		return false;
 	if (query->command == GF_DELETE)
 		return gf_lake_can_delete(query);
-	return !query->grouped || counts_rows_only(query->outputs);
+	return !query->grouped || gf_can_aggregate(query);
 }
 
 static double
@@ -120,6 +105,7 @@ const GfSource gf_lake_source = {
 	.rows_to_read = rows_to_read,
 	.can_divide = can_divide,
 	.open_scan = gf_lake_open_scan,
+	.merges_groups = true,
 	.open_writer = gf_lake_open_writer,
 	.truncate = gf_lake_truncate,
 	.change = gf_lake_delete,

@@ -63,6 +63,16 @@ typedef struct GfQuery
 	GfExpr *limit;  /* values of type bigint. The FDW binds no NULL or negative one */
 	GfExpr *offset;
 
+	/* Its one output is then a bytea of unfinished groups, for GfScanMethods.merge. */
+	bool partial;
+
+	/*
+	 * A hint: only the first so many rows by this GfSortKey, a column, will be used. Rows behind
+	 * them may be left out, unless they tie with one of them.
+	 */
+	List *top_by;
+	int top_count;
+
 	bool for_update;    /* the rows will be changed or are to be locked */
 	double sample;      /* for ANALYZE: about this fraction of the rows, at random. 0 for all */
 	double rows_wanted; /* the planner's guess of how many will be fetched. 0 for no guess */

@@ -199,6 +199,8 @@ gf_query_to_nodes(const GfQuery *query)
 	                         write_order(query->order_by), write_expr(query->limit),
 	                         write_expr(query->offset));
 
+	scalars = lappend_int(lappend_int(scalars, query->partial), query->top_count);
+	shape = lappend(shape, write_order(query->top_by));
 	return list_make4(scalars, write_relation(query->from), rows, shape);
 }
 
@@ -214,6 +216,8 @@ gf_query_from_nodes(List *nodes, Oid user_id)
 	query->grouped = scalar(nodes, 1);
 	query->for_update = scalar(nodes, 2);
 	query->rows_wanted = scalar(nodes, 3);
+	query->partial = scalar(nodes, 4);
+	query->top_count = scalar(nodes, 5);
 	query->from = read_relation(&reading, lsecond(nodes));
 
 	query->outputs = read_exprs(&reading, list_nth(rows, 0));
@@ -227,5 +231,6 @@ gf_query_from_nodes(List *nodes, Oid user_id)
 	query->order_by = read_order(&reading, list_nth(shape, 2));
 	query->limit = read_expr(&reading, list_nth(shape, 3));
 	query->offset = read_expr(&reading, list_nth(shape, 4));
+	query->top_by = read_order(&reading, list_nth(shape, 5));
 	return query;
 }

@@ -33,11 +33,12 @@ typedef struct GfKeys
 	Datum *values; /* key after key */
 } GfKeys;
 
-/* One run of a scan. With neither member, all of the query's rows. */
+/* One run of a scan. With no member set, all of the query's rows. */
 typedef struct GfPass
 {
 	const GfKeys *keys; /* a lookup: at least the rows with these keys, and none of them twice */
 	const bytea *part;  /* one of those from divide(), maybe made by another process */
+	bool merges;        /* it reads nothing, and groups what merge() gives it */
 } GfPass;
 
 typedef struct GfScan GfScan;
@@ -67,6 +68,9 @@ typedef struct GfScanMethods
 	 * Each carries the snapshot. The parameters are bound.
 	 */
 	List *(*divide)(GfScan *scan, int count);
+
+	/* For a pass that merges, before next(): an output of the same query as a partial one. */
+	void (*merge)(GfScan *scan, const bytea *groups);
 } GfScanMethods;
 
 /* A source embeds this at the start of its own state. It goes with the context it was made in. */
@@ -150,7 +154,8 @@ struct GfSource
 	/* Contacts nothing. The query outlives the scan. */
 	GfScan *(*open_scan)(const GfQuery *query, GfView view);
 
-	bool asynchronous; /* its scans have pending() */
+	bool asynchronous;  /* its scans have pending() */
+	bool merges_groups; /* it runs any grouped query that it accepts as a partial one too */
 
 	/* The rest is for writing, and absent in a source that only reads. */
 	GfWriter *(*open_writer)(const GfWriteRequest *request);

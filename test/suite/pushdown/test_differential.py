@@ -203,6 +203,7 @@ def test_random_queries_on_the_lake(db, metalake, warehouse, remotes_cleanup):
     queries = differential.queries
 
     differential.check(queries.filtering, QUERIES * 3)
-    differential.check(queries.grouping, QUERIES)
+    differential.check(queries.ordering, QUERIES)
+    differential.check(queries.grouping, QUERIES * 3, "Aggregation")
     differential.check(queries.local_join, QUERIES, "Lookup Join")
     differential.check(queries.foreign_join, QUERIES)

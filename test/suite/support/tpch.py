@@ -8,7 +8,9 @@ import tempfile
 from pathlib import Path
 
 import psycopg
+import pyarrow.parquet as pq
 
+from support.lake import Lake
 from support.session import Session
 
 MONEY = "decimal(15,2)"
@@ -55,16 +57,20 @@ def definitions() -> list[str]:
     return tables + [f"CREATE INDEX {t}_by_key ON {t} ({columns})" for t, columns in INDEXES]
 
 
+def run_generator(file_format: str, scale: float, folder: Path, *options: str) -> None:
+    generator = Path(sys.executable).with_name("tpchgen-cli")
+    subprocess.run(
+        [generator, file_format, "--scale-factor", str(scale), "--output-dir", folder, *options],
+        check=True,
+        capture_output=True,
+    )
+
+
 @functools.cache
 def generate(scale: float = 0.01) -> dict[str, list[list[str]]]:
     """Each table's rows, as text."""
     with tempfile.TemporaryDirectory() as folder:
-        generator = Path(sys.executable).with_name("tpchgen-cli")
-        subprocess.run(
-            [generator, "--scale-factor", str(scale), "--output-dir", folder],
-            check=True,
-            capture_output=True,
-        )
+        run_generator("tbl", scale, Path(folder))
         return {
             table: [
                 line.split("|")[:-1]
@@ -82,6 +88,17 @@ def copy_into(connection: psycopg.Connection, scale: float = 0.01) -> None:
             with cursor.copy(f"COPY {table} FROM STDIN") as copy:
                 copy.write("".join("\t".join(row) + "\n" for row in rows))
             cursor.execute(f"ANALYZE {table}")
+
+
+def add_to(lake: Lake, scale: float = 0.01) -> None:
+    """Makes the tables out of the generator's Parquet files, whose strings are not padded."""
+    run_generator("parquet", scale, lake.folder, "--compression", "ZSTD(1)")
+    for table in TABLES:
+        path = lake.folder / f"{table}.parquet"
+        rows = pq.read_metadata(path).num_rows
+        lake.add_file(
+            lake.create(table, pq.read_metadata(path).schema.to_arrow_schema()), path, rows
+        )
 
 
 def answers(db: Session, schema: str) -> dict[int, list[tuple[str, ...]]]:
