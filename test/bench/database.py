@@ -80,7 +80,7 @@ class Contest:
             Peer(self.peer, lambda: read("theirs"), target),
         )
 
-    def join(self, keys: int) -> Iterator[Row]:
+    def join(self, keys: int, target: float) -> Iterator[Row]:
         chosen = random.Random(1).sample(range(1, ROWS + 1), keys)
         self.db.run("CREATE TABLE keys AS SELECT unnest(%s::bigint[]) id", chosen)
         self.db.run("ANALYZE keys")
@@ -92,7 +92,21 @@ class Contest:
         yield from compare(
             self.name(f"Join of {keys:,} keys"),
             lambda: self.db.rows(ours),
-            Peer(f"{self.peer}, forced loop", lambda: self.db.rows(loop), 25),
+            Peer(f"{self.peer}, forced loop", lambda: self.db.rows(loop), target),
+        )
+
+    def underestimated_join(self) -> Iterator[Row]:
+        self.db.run(f"""
+            CREATE FUNCTION surprise() RETURNS SETOF bigint ROWS {ROWS // 1000} LANGUAGE plpgsql AS
+            'BEGIN RETURN QUERY SELECT n * 7 % {ROWS} FROM generate_series(1::bigint, {ROWS}) n;
+             END'""")
+        query = "SELECT count(*), sum(price) FROM surprise() k JOIN ours.items ON id = k"
+        hashing = self.db.another()
+        hashing.run("SET gravflink.enable_lookup_join = off")
+        yield from compare(
+            self.name(f"Join of {ROWS:,} keys, estimated at {ROWS // 1000:,}"),
+            lambda: self.db.rows(query),
+            Peer("our scan and hash join", lambda: hashing.rows(query), round(1 / 1.5, 2)),
         )
 
     def insert(self) -> Iterator[Row]:
@@ -186,7 +200,8 @@ def run() -> Iterator[Row]:
             with Cluster().session() as db:
                 near = Contest(db, remote)
                 yield from near.scan()
-                yield from near.join(KEYS)
+                yield from near.join(KEYS, 25)
+                yield from near.underestimated_join()
                 yield from near.points(POINTS, 2)
                 yield from near.insert()
                 remote.run(f"CREATE VIEW tenfold AS SELECT items.* FROM items, {remote.series(10)}")
@@ -194,5 +209,5 @@ def run() -> Iterator[Row]:
                 remote.run("DROP VIEW tenfold")
             with Cluster().session() as db:
                 far = Contest(db, remote, remote.relay(LATENCY_SECONDS))
-                yield from far.join(KEYS // 10)
+                yield from far.join(KEYS // 10, 200)
                 yield from far.points(POINTS // 10, 3.5)
