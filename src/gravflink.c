@@ -10,6 +10,7 @@
 #include "database/preview.h"
 #include "fdw/lookup.h"
 #include "fdw/plan.h"
+#include "flink/flink.h"
 #include "gravitino/gravitino.h"
 #include "shared/cached_scan.h"
 #include "source/lake.h"
@@ -41,6 +42,7 @@ _PG_init(void)
 	define_switch("gravflink.log_requests", "Logs each request to a remote.", &gf_log_requests,
 	              false, 0);
 	gf_lake_init();
+	gf_flink_init();
 	gf_lookup_cache_init();
 	MarkGUCPrefixReserved("gravflink");
 

@@ -35,7 +35,7 @@ typedef struct TypeRule
 {
 	int code; /* SQL_*, from the ODBC specification and SQL Server's additions */
 	Oid type;
-	GfStorage storage;
+	GfStoredAs storage;
 	int bits;
 } TypeRule;
 

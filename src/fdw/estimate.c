@@ -137,7 +137,7 @@ gf_estimate_table(PlannerInfo *root, RelOptInfo *rel, List *pushed)
 Cost
 gf_transfer_cost(PlannerInfo *root, const GfRelPlan *plan, double rows)
 {
-	Cost per_row = plan->table->source->costs.row_sent + cpu_tuple_cost;
+	Cost per_row = gf_query_costs(&plan->query).row_sent + cpu_tuple_cost;
 	ListCell *cell;
 
 	foreach (cell, plan->local)
@@ -153,7 +153,7 @@ gf_transfer_cost(PlannerInfo *root, const GfRelPlan *plan, double rows)
 Cost
 gf_run_cost(PlannerInfo *root, const GfRelPlan *plan)
 {
-	return plan->rows_read * plan->table->source->costs.row_read +
+	return plan->rows_read * gf_query_costs(&plan->query).row_read +
 	       gf_transfer_cost(root, plan, plan->rows_sent);
 }
 

@@ -4,10 +4,10 @@
 #include "postgres.h"
 
 #include "fdw/analyze.h"
-#include "fdw/delegate.h"
 #include "fdw/import.h"
 #include "fdw/modify.h"
 #include "fdw/plan.h"
+#include "fdw/offload.h"
 #include "fdw/scan.h"
 
 PG_FUNCTION_INFO_V1(gf_fdw_handler);
@@ -16,9 +16,9 @@ static const FdwRoutine routine = {
 	.type = T_FdwRoutine,
 
 	.GetForeignRelSize = gf_get_foreign_rel_size,
-	.GetForeignPaths = gf_get_foreign_paths,
-	.GetForeignJoinPaths = gf_get_foreign_join_paths,
-	.GetForeignUpperPaths = gf_get_foreign_upper_paths,
+	.GetForeignPaths = gf_get_table_paths,
+	.GetForeignJoinPaths = gf_get_join_paths,
+	.GetForeignUpperPaths = gf_get_upper_paths,
 	.GetForeignPlan = gf_get_foreign_plan,
 
 	.BeginForeignScan = gf_begin_foreign_scan,

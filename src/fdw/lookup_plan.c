@@ -373,8 +373,9 @@ is_supported(const RelOptInfo *join, const RelOptInfo *outer, const RelOptInfo *
              JoinType type)
 {
 	return gf_enable_lookup_join && inner->reloptkind == RELOPT_BASEREL &&
-	       gf_rel_plan(inner) != NULL && bms_is_empty(join->lateral_relids) &&
-	       bms_is_empty(inner->lateral_relids) && outer->cheapest_total_path->param_info == NULL &&
+	       gf_rel_plan(inner) != NULL && !gf_rel_plan(inner)->query.offloaded &&
+	       bms_is_empty(join->lateral_relids) && bms_is_empty(inner->lateral_relids) &&
+	       outer->cheapest_total_path->param_info == NULL &&
 	       (type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_SEMI || type == JOIN_ANTI ||
 	        type == JOIN_UNIQUE_OUTER);
 }

@@ -70,7 +70,7 @@ judge_clause(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, GfExpr **
 		*reason = translation.reason;
 	else
 	{
-		support = table->source->judge(table, *condition, reason);
+		support = gf_query_source(&gf_rel_plan(rel)->query)->judge(table, *condition, reason);
 		if (*reason == NULL)
 			*reason = support == GF_LOOSE ? "the remote's test may keep too much"
 			                              : "the remote has no such test";
@@ -79,9 +79,8 @@ judge_clause(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, GfExpr **
 	return GF_UNSUPPORTED;
 }
 
-/* Returns the clauses that the remote applies, exactly or not. */
-static List *
-divide_conditions(PlannerInfo *root, RelOptInfo *rel)
+List *
+gf_divide_conditions(PlannerInfo *root, RelOptInfo *rel)
 {
 	GfRelPlan *plan = gf_rel_plan(rel);
 	List *pushed = NIL;
@@ -135,7 +134,7 @@ gf_get_foreign_rel_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	plan->query = *gf_query_of_table(plan->table, (int) rel->relid);
 	plan->query.for_update = is_for_update(root, rel);
 	rel->fdw_private = plan;
-	gf_estimate_table(root, rel, divide_conditions(root, rel));
+	gf_estimate_table(root, rel, gf_divide_conditions(root, rel));
 }
 
 GfPathPlan *
@@ -153,8 +152,8 @@ gf_table_path(PlannerInfo *root, RelOptInfo *rel, GfPathPlan *plan, double rows,
               List *pathkeys)
 {
 	bool passes_cache = plan->query.lookup_by == NIL && gf_prefers_lookup_cache(rel);
-	Cost startup = plan->rel->table->source->costs.request +
-	               (passes_cache ? gf_cost_of_passing_cache(root) : 0);
+	Cost startup =
+		gf_query_costs(&plan->query).request + (passes_cache ? gf_cost_of_passing_cache(root) : 0);
 	ForeignPath *path =
 		create_foreignscan_path(root, rel, NULL, rows, 0, startup, startup + run_cost, pathkeys,
 		                        rel->lateral_relids, NULL, NIL, list_make1(plan));
@@ -218,7 +217,7 @@ gf_is_foreign_path_async_capable(ForeignPath *path)
 {
 	const GfPathPlan *plan = linitial(path->fdw_private);
 
-	return plan->rel->table->source->asynchronous && !plan->query.for_update;
+	return gf_query_source(&plan->query)->asynchronous && !plan->query.for_update;
 }
 
 static List *

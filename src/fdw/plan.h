@@ -40,6 +40,8 @@ typedef struct GfRelPlan
 
 	double rows_read; /* by the remote */
 	double rows_sent;
+
+	struct GfRelPlan *alternative; /* the relation's other plan, if it may be offloaded */
 } GfRelPlan;
 
 /* A ForeignPath's fdw_private is a List of one of these. */
@@ -70,6 +72,9 @@ extern bool gf_is_foreign_path_async_capable(ForeignPath *path);
 extern GfRelPlan *gf_rel_plan(const RelOptInfo *rel);
 
 extern GfRelPlan *gf_copy_rel_plan(const GfRelPlan *plan);
+
+/* Divides a table's conditions within its plan. Returns those that the remote applies at all. */
+extern List *gf_divide_conditions(PlannerInfo *root, RelOptInfo *rel);
 
 /* For expressions over the tables of a relation that is ours. */
 extern GfTranslation gf_translation(PlannerInfo *root, const RelOptInfo *rel);

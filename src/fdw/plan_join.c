@@ -78,7 +78,9 @@ push_clause(const JoinAttempt *join, RestrictInfo *clause, const char **reason)
 	if (!is_secure(join, clause))
 		return NULL;
 	*reason = "the remote has no such test";
-	return table->source->judge(table, condition, reason) == GF_EXACT ? condition : NULL;
+	return gf_query_source(&join->plan->query)->judge(table, condition, reason) == GF_EXACT
+			   ? condition
+			   : NULL;
 }
 
 /* Those that decide what matches must go. One that filters the result may stay here. */
@@ -147,6 +149,7 @@ combine(GfRelPlan *plan, JoinType type, const GfQuery *outer, const GfQuery *inn
 
 	*from = (GfRelation){.join = kinds[type], .left = outer->from, .right = inner->from};
 	plan->query.from = from;
+	plan->query.offloaded = outer->offloaded;
 	if (type == JOIN_INNER)
 		plan->query.filters = list_concat_copy(outer->filters, inner->filters);
 	else
@@ -210,7 +213,7 @@ plan_join(JoinAttempt *join, const GfRelPlan *outer, const GfRelPlan *inner, Joi
 	if (known != NULL && plan->rows_read >= known->rows_read * WORTHWHILE_IMPROVEMENT)
 		return false;
 	return add_outputs(join, join->rel->reltarget->exprs) && add_outputs(join, local) &&
-	       plan->table->source->accepts(&plan->query);
+	       gf_query_source(&plan->query)->accepts(&plan->query);
 }
 
 static void
@@ -244,7 +247,8 @@ gf_get_foreign_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 
 	if (!(type == JOIN_INNER || type == JOIN_LEFT || type == JOIN_FULL || existence) ||
 	    !can_be_joined(left) || !can_be_joined(right) ||
-	    left->table->source != right->table->source || !bms_is_empty(rel->lateral_relids) ||
+	    gf_query_source(&left->query) != gf_query_source(&right->query) ||
+	    !bms_is_empty(rel->lateral_relids) ||
 
 	    !gf_may_replace_nodes(root))
 		return;

@@ -44,7 +44,7 @@ GfEstimate
 gf_estimate_query(PlannerInfo *root, const GfRelPlan *plan, double rows, double rows_wanted)
 {
 	const GfQuery *query = &plan->query;
-	Cost request = plan->table->source->costs.request;
+	Cost request = gf_query_costs(&plan->query).request;
 	Cost run = gf_run_cost(root, plan);
 	bool sorts = query->order_by != NIL && !index_gives_order(query);
 	GfEstimate estimate = {rows, request, request + run};
@@ -161,7 +161,9 @@ gf_ordered_plan(PlannerInfo *root, RelOptInfo *rel)
 	foreach (cell, root->query_pathkeys)
 		if (!add_pathkey(root, rel, plan, lfirst(cell)))
 			return NULL;
-	return plan->query.order_by != NIL && plan->table->source->accepts(&plan->query) ? plan : NULL;
+	return plan->query.order_by != NIL && gf_query_source(&plan->query)->accepts(&plan->query)
+			   ? plan
+			   : NULL;
 }
 
 void
@@ -175,7 +177,7 @@ gf_add_ordered_table_path(PlannerInfo *root, RelOptInfo *rel)
 		return;
 	estimate = gf_estimate_query(root, plan, rel->rows, 0);
 	path = gf_table_path(root, rel, gf_path_plan(plan), rel->rows, 0, root->query_pathkeys);
-	path->path.startup_cost += estimate.startup - plan->table->source->costs.request;
-	path->path.total_cost += estimate.total - plan->table->source->costs.request;
+	path->path.startup_cost += estimate.startup - gf_query_costs(&plan->query).request;
+	path->path.total_cost += estimate.total - gf_query_costs(&plan->query).request;
 	add_path(rel, &path->path);
 }

@@ -61,7 +61,7 @@ gf_add_parallel_grouping_path(PlannerInfo *root, const RelOptInfo *input, const 
 	Cost startup;
 	ForeignPath *path;
 
-	if (!plan->table->source->merges_groups || !stage->consider_parallel ||
+	if (!gf_query_source(&plan->query)->merges_groups || !stage->consider_parallel ||
 	    input->partial_pathlist == NIL || !reads_columns(&plan->query) ||
 	    !plan->table->source->accepts(&plan->query))
 		return;

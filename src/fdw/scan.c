@@ -29,7 +29,7 @@ static void
 check_still_exact(const GfQuery *query)
 {
 	GfTable *table = gf_query_table(query);
-	const GfSource *source = table->source;
+	const GfSource *source = gf_query_source(query);
 	const char *reason = NULL;
 	bool exact = true;
 	ListCell *cell;

@@ -3,7 +3,9 @@
  */
 #include "postgres.h"
 
+#include "flink/flink.h"
 #include "gravitino/catalog.h"
+#include "gravitino/flink.h"
 #include "gravitino/gravitino.h"
 #include "gravitino/import.h"
 #include "gravitino/login.h"
@@ -39,6 +41,12 @@ static const GfOptionDef options[] = {
 	{"allowed_local_paths", GF_ON_SERVER, GF_OPTION_TEXT, .superuser_only = true},
 	{"snapshot_id", GF_ON_TABLE, GF_OPTION_INTEGER},
 	{"as_of", GF_ON_TABLE, GF_OPTION_TEXT, .check = gf_check_as_of},
+
+	/* Read by the Flink source. The gateway is given secrets, and runs what it is sent. */
+	{"flink_gateway_uri", GF_ON_SERVER, GF_OPTION_URL, .superuser_only = true},
+	{"flink_reads_anything", GF_ON_SERVER, GF_OPTION_BOOL, .superuser_only = true},
+	{"flink_parallelism", GF_ON_SERVER, GF_OPTION_COUNT},
+	{"view", GF_ON_TABLE, GF_OPTION_BOOL},
 	{NULL},
 };
 
@@ -72,7 +80,8 @@ open_table(GfTable *table)
 {
 	const GfServer *server = table->server;
 	GfObjectName name = {gf_option(table->options, "catalog"), gf_option(table->options, "schema"),
-	                     gf_option(table->options, "table")};
+	                     gf_option(table->options, "table"),
+	                     gf_option_bool(table->options, "view", false)};
 	const GfCatalog *catalog = gf_catalog_get(server, name.catalog);
 	const GfProvider *provider = gf_catalog_provider(catalog);
 	GfCatalogTable *named = palloc0(sizeof(GfCatalogTable));
@@ -89,7 +98,11 @@ open_table(GfTable *table)
 	named->description = gf_rest_result(gf_rest_run(gf_rest_load(server, name)));
 
 	table->remote_name = psprintf("%s.%s.%s", name.catalog, name.schema, name.table);
-	provider->open_table(table, named);
+	if (name.is_view)
+		gf_open_flink_view(table, named);
+	else
+		provider->open_table(table, named);
+	gf_flink_attach(table, named);
 }
 
 const GfWrapper gf_gravitino_wrapper = {

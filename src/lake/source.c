@@ -7,6 +7,7 @@
 
 #include "lake/aggregate/aggregate.h"
 #include "lake/condition.h"
+#include "lake/offer.h"
 #include "lake/scan.h"
 #include "lake/table.h"
 #include "lake/write/writer.h"
@@ -99,6 +100,7 @@ upserts(GfTable *table)
 const GfSource gf_lake_source = {
 	.name = GF_LAKE_SOURCE_NAME,
 	.costs = {.request = 100, .row_read = 0.002, .row_sent = 0.01, .key = 0.05},
+	.offer = &gf_lake_offer,
 	.judge = judge,
 	.can_look_up = can_look_up,
 	.accepts = accepts,

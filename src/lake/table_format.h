@@ -58,7 +58,8 @@ typedef struct GfLake
 	List *key_ids;       /* an integer List: the columns that are certain to identify a row */
 	List *partition_ids; /* likewise: the columns that are among the constants of every file */
 	GfRowChanges row_changes;
-	void *state; /* the format's own */
+	bool undecodable; /* its files have a format that plan() will refuse */
+	void *state;      /* the format's own */
 } GfLake;
 
 typedef struct GfPlan

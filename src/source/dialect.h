@@ -41,6 +41,17 @@ extern int gf_type_set(Oid type);
 /* PostgreSQL's name for a type that has a set, or for an array of one. */
 extern const char *gf_type_name(Oid type);
 
+/* The most that an exact number or a string can hold. */
+typedef struct GfExtent
+{
+	bool known;
+	int digits; /* before the point; of a string, its characters */
+	int scale;
+	bool mixed_scales; /* PostgreSQL shows some of its values with a smaller one */
+} GfExtent;
+
+extern GfExtent gf_extent(const GfExpr *expr);
+
 typedef enum GfProviso
 {
 	GF_ALWAYS,
@@ -50,7 +61,10 @@ typedef enum GfProviso
 	GF_IF_SAME_LOCALE    /* the operand is a column with the operation's collation */
 } GfProviso;
 
-/* The first rule that applies is used. In its template, @T is the result's gf_type_name(). */
+/*
+ * The first rule that applies is used. In its template, @T is the result's gf_type_name(), and
+ * under GF_IF_ROOM @4 is its scale.
+ */
 typedef struct GfRule
 {
 	GfOp op;
@@ -80,8 +94,10 @@ struct GfDialect
 	/* Names and values. */
 	void (*write_name)(StringInfo sql, const char *name);
 	void (*write_literal)(StringInfo sql, Oid type, Datum value);
-	const char *unsigned_literal; /* if set, signed and unsigned integers do not mix */
-	const char *null_literal;     /* may use @T */
+	void (*write_table)(StringInfo sql, const GfTable *table); /* optional: for no GfSqlTable */
+	const char *(*read_as)(Oid type); /* optional: for outputs without GfSqlColumn.read_as */
+	const char *unsigned_literal;     /* if set, signed and unsigned integers do not mix */
+	const char *null_literal;         /* may use @T */
 	GfPlaceholders placeholders;
 	int max_parameters;
 
@@ -105,6 +121,7 @@ struct GfDialect
 	GfTextSupport text;
 	const char *unicode; /* its name for UTF-8 */
 	const char *as_bytes;
+	const char *as_ordered; /* under GF_TEXT_BYTES, where only its equality is that of bytes */
 	const char *to_charset; /* of a value, a character set and a collation */
 	int max_sorted_length;  /* characters past which it may not tell strings apart; 0 for none */
 
@@ -130,7 +147,8 @@ struct GfDialect
 	int joins;                /* a bit for each GfJoinKind */
 	bool joins_need_index;    /* without one, it compares each row with every other */
 	bool caches_subqueries; /* by outer values, and takes strings equal under a collation for one */
-	int groupable;          /* types */
+	bool exists_only_in_where; /* and not within another */
+	int groupable;             /* types */
 	int sortable;
 	bool distinct_aggregates;
 	const char *one_group; /* what to group by for a single row, if it needs anything */

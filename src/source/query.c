@@ -26,6 +26,16 @@ gf_query_table(const GfQuery *query)
 	return relation->table;
 }
 
+const GfSource *
+gf_query_source(const GfQuery *query)
+{
+	const GfTable *table = gf_query_table(query);
+
+	if (query->offloaded && table->offload_source == NULL)
+		gf_table_changed(table, "It can no longer be offloaded.");
+	return query->offloaded ? table->offload_source : table->source;
+}
+
 bool
 gf_query_only_filters(const GfQuery *query)
 {

@@ -73,6 +73,7 @@ typedef struct GfQuery
 	List *top_by;
 	int top_count;
 
+	bool offloaded;     /* the first table's offload_source is to answer it */
 	bool for_update;    /* the rows will be changed or are to be locked */
 	double sample;      /* for ANALYZE: about this fraction of the rows, at random. 0 for all */
 	double rows_wanted; /* the planner's guess of how many will be fetched. 0 for no guess */
@@ -81,8 +82,11 @@ typedef struct GfQuery
 /* A query of one table, with nothing else set. */
 extern GfQuery *gf_query_of_table(GfTable *table, int id);
 
-/* The first table: all of a query's tables have its source and server. */
+/* The first table: all of a query's tables have its server. */
 extern GfTable *gf_query_table(const GfQuery *query);
+
+/* The source that is to answer it. */
+extern const GfSource *gf_query_source(const GfQuery *query);
 
 /* Whether it does no more than filter, or look up, the rows of one table. */
 extern bool gf_query_only_filters(const GfQuery *query);

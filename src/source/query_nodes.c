@@ -190,8 +190,8 @@ read_order(const Reading *reading, List *nodes)
 List *
 gf_query_to_nodes(const GfQuery *query)
 {
-	List *scalars = list_make4_int(query->command, query->grouped, query->for_update,
-	                               (int) Min(query->rows_wanted, INT_MAX));
+	List *scalars = list_make5_int(query->command, query->grouped, query->for_update,
+	                               (int) Min(query->rows_wanted, INT_MAX), query->offloaded);
 	List *rows = list_make5(write_exprs(query->outputs), write_exprs(query->assigned),
 	                        write_exprs(query->filters), write_exprs(query->hints),
 	                        write_exprs(query->lookup_by));
@@ -216,8 +216,9 @@ gf_query_from_nodes(List *nodes, Oid user_id)
 	query->grouped = scalar(nodes, 1);
 	query->for_update = scalar(nodes, 2);
 	query->rows_wanted = scalar(nodes, 3);
-	query->partial = scalar(nodes, 4);
-	query->top_count = scalar(nodes, 5);
+	query->partial = scalar(nodes, 5);
+	query->top_count = scalar(nodes, 6);
+	query->offloaded = scalar(nodes, 4);
 	query->from = read_relation(&reading, lsecond(nodes));
 
 	query->outputs = read_exprs(&reading, list_nth(rows, 0));

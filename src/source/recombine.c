@@ -2,13 +2,15 @@
  * Makes exact aggregates from parts that a remote does compute exactly.
  *
  * An average is a sum and a count, divided here as PostgreSQL's own avg() divides them. A sum of
- * bigints, where it would wrap, is the sums of their upper and of their lower 32 bits.
+ * bigints, where it would wrap, is the sums of their upper and of their lower 32 bits. A sum of a
+ * choice between decimals of two scales is the sums of each, whose total has PostgreSQL's scale.
  */
 #include "postgres.h"
 
 #include "utils/builtins.h"
 #include "utils/numeric.h"
 
+#include "source/dialect.h"
 #include "source/recombine.h"
 #include "source/value.h"
 
@@ -18,6 +20,7 @@
 typedef struct Parts
 {
 	int upper_sum; /* a position, or 0 for none */
+	int other_sum; /* of the second choice */
 	int count;
 	Oid sum_type;
 } Parts;
@@ -51,6 +54,23 @@ sum_of_half(GfOp op, const GfExpr *whole)
 	return aggregate(GF_OP_SUM, NUMERICOID, gf_expr_call(op, INT8OID, args), whole);
 }
 
+/* The choice at that position, where it is taken. */
+static GfExpr *
+sum_of_choice(int position, const GfExpr *whole)
+{
+	List *args = list_copy(gf_expr_argument(whole, 0)->args);
+
+	lfirst(list_nth_cell(args, 3 - position)) = gf_expr_value(NUMERICOID, 0, true);
+	return aggregate(GF_OP_SUM, NUMERICOID, gf_expr_call(GF_OP_IF, NUMERICOID, args), whole);
+}
+
+static bool
+chooses_between_scales(const GfExpr *operand)
+{
+	return operand->op == GF_OP_IF && operand->type == NUMERICOID &&
+	       gf_extent(operand).mixed_scales;
+}
+
 static int
 append_part(GfQuery *query, GfExpr *part)
 {
@@ -76,6 +96,11 @@ split_output(GfQuery *query, int position, bool halves)
 		sum = sum_of_half(GF_OP_MODULO, whole);
 		parts.upper_sum = append_part(query, sum_of_half(GF_OP_DIVIDE, whole));
 	}
+	else if (halves && !whole->distinct && chooses_between_scales(operand))
+	{
+		sum = sum_of_choice(1, whole);
+		parts.other_sum = append_part(query, sum_of_choice(2, whole));
+	}
 	if (whole->op == GF_OP_AVG)
 		parts.count = append_part(query, aggregate(GF_OP_COUNT, INT8OID, operand, whole));
 	lfirst(list_nth_cell(query->outputs, position)) = sum;
@@ -97,7 +122,7 @@ split(const GfQuery *query)
 		for (int i = 0; i < state->output_count; i++)
 			state->parts[i] = split_output(&state->query, i, halves);
 		if (list_length(state->query.outputs) > state->output_count &&
-		    gf_query_table(query)->source->accepts(&state->query))
+		    gf_query_source(query)->accepts(&state->query))
 			return state;
 	}
 	return NULL;
@@ -123,6 +148,18 @@ recombine(const Parts *parts, const Datum *values, Datum sum)
 	                           as_numeric(DatumGetInt64(values[parts->count])));
 }
 
+static void
+add_other_sum(GfRow row, int position, int other)
+{
+	if (row.nulls[other])
+		return;
+	row.values[position] =
+		row.nulls[position]
+	        ? row.values[other]
+	        : DirectFunctionCall2(numeric_add, row.values[position], row.values[other]);
+	row.nulls[position] = false;
+}
+
 static bool
 next(GfScan *scan, GfRow row)
 {
@@ -132,6 +169,8 @@ next(GfScan *scan, GfRow row)
 		return false;
 	for (int i = 0; i < state->output_count; i++)
 	{
+		if (state->parts[i].other_sum > 0)
+			add_other_sum(state->row, i, state->parts[i].other_sum);
 		row.nulls[i] = state->row.nulls[i];
 		if (!row.nulls[i])
 			row.values[i] = recombine(&state->parts[i], state->row.values, state->row.values[i]);
@@ -172,7 +211,7 @@ pending(GfScan *scan)
 bool
 gf_source_accepts(const GfQuery *query)
 {
-	const GfSource *source = gf_query_table(query)->source;
+	const GfSource *source = gf_query_source(query);
 
 	return source->accepts != NULL &&
 	       (source->accepts(query) || (query->grouped && split(query) != NULL));
@@ -181,7 +220,7 @@ gf_source_accepts(const GfQuery *query)
 GfScan *
 gf_source_open_scan(const GfQuery *query, GfView view)
 {
-	const GfSource *source = gf_query_table(query)->source;
+	const GfSource *source = gf_query_source(query);
 	Recombination *state = query->grouped && !source->accepts(query) ? split(query) : NULL;
 	int width;
 

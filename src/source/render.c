@@ -152,6 +152,13 @@ write_join(GfRenderer *renderer, const GfRelation *join, List **existence_tests)
 	parts[1] = write_relation(renderer, join->right, NULL, &on);
 	if (join->join == GF_JOIN_FULL && (left_tests != NIL || on != NIL))
 		return NULL;
+	if (on != NIL && renderer->dialect->exists_only_in_where)
+	{
+		if (join->join != GF_JOIN_INNER)
+			return NULL;
+		left_tests = list_concat(left_tests, on);
+		on = NIL;
+	}
 	parts[2] = gf_all_of(renderer, add_conditions(renderer, on, join->on));
 	*existence_tests = list_concat(*existence_tests, left_tests);
 	if (join->join != GF_JOIN_SEMI && join->join != GF_JOIN_ANTI)
@@ -174,6 +181,8 @@ write_relation(GfRenderer *renderer, const GfRelation *relation, const char *nam
 	initStringInfo(&sql);
 	if (name)
 		gf_render_name(renderer->dialect, &sql, name);
+	else if (renderer->dialect->write_table)
+		renderer->dialect->write_table(&sql, relation->table);
 	else
 		gf_render_table(renderer->dialect, &sql, relation->table->remote);
 	if (renderer->qualify)
@@ -284,6 +293,8 @@ write_output(GfRenderer *renderer, const GfQuery *query, const GfExpr *output)
 		                                 : gf_write_stored(renderer, output);
 		renderer->aggregates_only = false;
 	}
+	if (!read_as && renderer->dialect->read_as)
+		read_as = renderer->dialect->read_as(output->type);
 	return read_as ? gf_fill(read_as, sql, NULL) : sql;
 }
 

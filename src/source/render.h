@@ -21,14 +21,14 @@ typedef struct GfSqlTable
 } GfSqlTable;
 
 /* How what the remote stores relates to the values delivered as GfColumn.type. */
-typedef enum GfStorage
+typedef enum GfStoredAs
 {
 	GF_STORED_OPAQUE, /* it can only be read: even its NULLs may differ */
 	GF_STORED_OTHER,  /* NULL in the same rows, and no more is known: JSON, BIT, SET, LOBs */
 	GF_STORED_PLAIN,  /* the same values, in the remote's own type of that sort */
 	GF_STORED_LABEL,  /* an enum, delivered as text */
 	GF_STORED_TICKS   /* a date or timestamp as an integer: "tick" since 1970 */
-} GfStorage;
+} GfStoredAs;
 
 /*
  * PLAIN covers: any integer delivered as an integer or numeric; float as float4 and double as
@@ -36,10 +36,11 @@ typedef enum GfStorage
  */
 typedef struct GfSqlColumn
 {
-	GfStorage storage;
+	GfStoredAs storage;
 	bool not_null;    /* the remote enforces it */
 	bool is_unsigned; /* of an integer or ticks */
 	int bits;         /* of an integer or ticks: 8, 16, 24, 32 or 64. Else 0 */
+	int digits;       /* if positive, no value has more before its point */
 	int64 tick;       /* in microseconds */
 	bool zero_dates;  /* a date with a zero month or day is delivered as NULL */
 

@@ -49,6 +49,8 @@ of_column(const GfExpr *expr)
 
 	if (column->storage == GF_STORED_LABEL)
 		return whole(MAX_LABEL_LENGTH);
+	if (column->digits > 0)
+		return (GfExtent){true, column->digits, of_type(expr->type, expr->column->typmod).scale};
 	/* A bit is worth 0.30103 digits. */
 	if (column->bits > 0)
 		return whole((column->bits - !column->is_unsigned) * 30103 / 100000 + 1);
@@ -79,6 +81,12 @@ of_constant(const GfExpr *expr)
 	return (GfExtent){true, (int) (point - digits), (int) strlen(point + 1)};
 }
 
+static bool
+is_null(const GfExpr *expr)
+{
+	return gf_expr_is_constant(expr) && expr->isnull;
+}
+
 static GfExtent
 of_pair(GfOp op, const GfExpr *first, const GfExpr *second)
 {
@@ -96,7 +104,7 @@ of_pair(GfOp op, const GfExpr *first, const GfExpr *second)
 	}
 	else if (op == GF_OP_MODULO)
 		result.digits = Min(left.digits, right.digits);
-	else if (left.scale != right.scale && !(gf_expr_is_constant(second) && second->isnull))
+	else if (left.scale != right.scale && !is_null(first) && !is_null(second))
 		result.mixed_scales = true;
 	return result.digits > MAX_EXTENT || result.scale > MAX_EXTENT ? unknown : result;
 }

@@ -54,16 +54,6 @@ extern GfStatement gf_resolve_slots(GfRenderer *renderer, const char *fragment);
 
 /* render_extent.c */
 
-/* The most that an exact number or a string can hold. */
-typedef struct GfExtent
-{
-	bool known;
-	int digits; /* before the point; of a string, its characters */
-	int scale;
-	bool mixed_scales; /* PostgreSQL shows some of its values with a smaller one */
-} GfExtent;
-
-extern GfExtent gf_extent(const GfExpr *expr);
 extern bool gf_extent_fits(const GfDialect *dialect, const GfExpr *expr);
 
 /* render_bound.c */

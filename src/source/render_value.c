@@ -127,12 +127,14 @@ static const char *
 write_call(GfRenderer *renderer, const GfExpr *expr)
 {
 	const GfRule *rule = find_rule(renderer, expr);
-	const char *operands[3] = {NULL};
+	const char *operands[4] = {NULL};
 	bool aggregates_only = renderer->aggregates_only;
 	ListCell *cell;
 
 	if (!rule)
 		return NULL;
+	if (rule->proviso == GF_IF_ROOM)
+		operands[3] = psprintf("%d", gf_extent(expr).scale);
 	if (gf_op_is_aggregate(expr->op))
 		renderer->aggregates_only = false;
 	foreach (cell, expr->args)
@@ -266,6 +268,8 @@ gf_write_comparable(GfRenderer *renderer, const GfExpr *expr, GfUse use, Oid col
 		return stored;
 	if (use == GF_FOR_ORDER && !gf_collation_is_bytewise(collation))
 		return gf_refuse(renderer, NO_SUCH_ORDER);
+	if (use == GF_FOR_ORDER && dialect->as_ordered)
+		return gf_fill(dialect->as_ordered, stored, NULL);
 	return dialect->text == GF_TEXT_BYTES ? stored : gf_fill(dialect->as_bytes, stored, NULL);
 }
 

@@ -128,11 +128,16 @@ typedef struct GfCosts
 	double key;      /* a key is sent and found through an index */
 } GfCosts;
 
+typedef struct GfOffer GfOffer;
+
 /* When a "reason" is asked for, a refusal sets it: a phrase that EXPLAIN VERBOSE shows. */
 struct GfSource
 {
 	const char *name;
 	GfCosts costs;
+	GfCosts (*costs_now)(const GfTable *table); /* optional: in their place */
+
+	const GfOffer *offer; /* optional: another engine may read its tables */
 
 	GfSupport (*judge)(GfTable *table, const GfExpr *condition, const char **reason);
 
@@ -179,5 +184,13 @@ struct GfSource
 	/* Optional: labels and texts for EXPLAIN, as options. */
 	List *(*explain_write)(const GfWriteRequest *request);
 };
+
+static inline GfCosts
+gf_query_costs(const GfQuery *query)
+{
+	const GfSource *source = gf_query_source(query);
+
+	return source->costs_now != NULL ? source->costs_now(gf_query_table(query)) : source->costs;
+}
 
 #endif

@@ -75,6 +75,10 @@ struct GfTable
 	List *key;               /* of GfColumn: identifies a row. Preset from primary_key */
 	List *indexes;           /* of GfIndex */
 	double rows;             /* the remote's estimate; zero when it has none */
+
+	/* Another source that can answer queries of it, or NULL, and that one's description. */
+	const GfSource *offload_source;
+	void *offload_remote;
 };
 
 /* Allocated in the current context. Checks no privilege. */

@@ -74,7 +74,10 @@ class Flink(HadoopClient):
         return http_get(f"http://{self.address()}/v1/info") is not None
 
     def variables(self) -> dict[str, str]:
-        return {"FLINK_GATEWAY_URI": f"http://{self.address()}"}
+        return {
+            "FLINK_GATEWAY_URI": f"http://{self.address()}",
+            "FLINK_REST_URI": f"http://{HOST}:{self.port('rest')}",
+        }
 
 
 SERVICES = [Flink]

@@ -50,7 +50,7 @@ typedef struct TypeRule
 	const char *name;
 	Oid type;
 	GfMysqlKind kind;
-	GfStorage storage;
+	GfStoredAs storage;
 	int bits;
 } TypeRule;
 

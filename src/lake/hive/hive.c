@@ -111,6 +111,7 @@ load_hive(GfLake *lake)
 	for (int i = list_length(hive->table->columns); i < list_length(schema->children); i++)
 		lake->partition_ids = lappend_int(lake->partition_ids, i);
 	lake->rows = estimate_rows(hive->table);
+	lake->undecodable = !gf_hive_knows_format(&hive->table->storage);
 }
 
 static bool

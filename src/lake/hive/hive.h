@@ -37,6 +37,8 @@ typedef struct GfHive
 extern GfFileFormat gf_hive_file_format(const GfLake *lake, const GfHiveStorage *storage,
                                         const char *partition);
 
+extern bool gf_hive_knows_format(const GfHiveStorage *storage);
+
 extern void gf_hive_refuse(const GfLake *lake, const char *detail) __attribute__((noreturn));
 
 /* partitions.c: both allocate in the lake's context. */

@@ -36,6 +36,22 @@ gf_hive_refuse(const GfLake *lake, const char *detail)
 	        errdetail("%s", gf_remote_text(detail, -1)));
 }
 
+static bool
+has_format(const GfHiveStorage *storage, size_t format)
+{
+	return strcmp(storage->serde, formats[format].serde) == 0 &&
+	       strcmp(storage->input_format, formats[format].input_format) == 0;
+}
+
+bool
+gf_hive_knows_format(const GfHiveStorage *storage)
+{
+	for (size_t i = 0; i < lengthof(formats); i++)
+		if (has_format(storage, i))
+			return true;
+	return false;
+}
+
 GfFileFormat
 gf_hive_file_format(const GfLake *lake, const GfHiveStorage *storage, const char *partition)
 {
@@ -45,8 +61,7 @@ gf_hive_file_format(const GfLake *lake, const GfHiveStorage *storage, const char
 	{
 		const char *by_position = formats[i].by_position;
 
-		if (strcmp(storage->serde, formats[i].serde) != 0 ||
-		    strcmp(storage->input_format, formats[i].input_format) != 0)
+		if (!has_format(storage, i))
 			continue;
 		if (by_position != NULL &&
 		    gf_option_bool(list_concat_copy(hive->table->parameters, storage->serde_parameters),

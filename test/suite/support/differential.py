@@ -404,7 +404,7 @@ class Differential:
         ]
         if arguments:
             self.db.run(f"DEALLOCATE ALL; PREPARE generic AS {generic}")
-            runs.append((self.modes[1], f"EXECUTE generic({arguments})"))
+            runs.append((self.modes[1 % len(self.modes)], f"EXECUTE generic({arguments})"))
         plans = "\n".join(self._compare(mode, run, sql, expected) for mode, run in runs)
         self.seen.update(pattern for pattern in patterns if re.search(pattern, plans))
 
