@@ -45,6 +45,7 @@ typedef struct GfLookupSettings
 typedef struct GfLookupKey
 {
 	ExprState *outer;
+	Oid outer_type;
 	Oid type;             /* in which the source takes it */
 	TypeCacheEntry *hash; /* NULL for an integer */
 } GfLookupKey;

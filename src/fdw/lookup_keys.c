@@ -5,6 +5,8 @@
 
 #include "common/hashfn.h"
 #include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 
 #include "fdw/lookup.h"
 #include "fdw/scan.h"
@@ -22,6 +24,7 @@ gf_lookup_prepare_keys(GfLookupJoin *join)
 		GfLookupKey *key = &join->keys[i];
 
 		key->outer = ExecInitExpr(list_nth(exprs, i), &join->node.ss.ps);
+		key->outer_type = getBaseType(exprType(list_nth(exprs, i)));
 		key->type = ((GfExpr *) list_nth(columns, i))->type;
 		if (!gf_type_is_integer(key->type))
 			key->hash =
@@ -73,7 +76,7 @@ gf_lookup_read_outer(GfLookupJoin *join, Datum *key, GfOuterRow *row)
 		const GfLookupKey *part = &join->keys[i];
 		bool isnull;
 
-		key[i] = ExecEvalExpr(part->outer, context, &isnull);
+		key[i] = gf_sign_extended(ExecEvalExpr(part->outer, context, &isnull), part->outer_type);
 		row->has_key =
 			!isnull && (part->hash != NULL || gf_integer_fits(DatumGetInt64(key[i]), part->type));
 		if (row->has_key)

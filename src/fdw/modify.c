@@ -21,6 +21,7 @@
 #include "fdw/scan.h"
 #include "source/option.h"
 #include "source/transaction.h"
+#include "source/value.h"
 
 #include "compat.h"
 
@@ -305,6 +306,7 @@ take_new_row(Modify *modify, TupleTableSlot *slot)
 	{
 		const GfColumn *column = &table->columns[i];
 
+		slot->tts_values[i] = gf_sign_extended(slot->tts_values[i], column->declared_type);
 		if (!slot->tts_isnull[i] && !OidIsValid(column->type))
 			gf_column_require(column);
 		if (slot->tts_isnull[i] && column->not_null && modify->request.named[i])

@@ -12,6 +12,7 @@
 #include "fdw/scan.h"
 #include "source/recombine.h"
 #include "source/transaction.h"
+#include "source/value.h"
 
 #include "compat.h"
 
@@ -125,7 +126,7 @@ keep_value(Datum value, Oid type)
 
 	get_typlenbyval(type, &length, &by_value);
 	return length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(value))
-	                    : datumCopy(value, by_value, length);
+	                    : datumCopy(gf_sign_extended(value, type), by_value, length);
 }
 
 /* A NULL means no limit or no offset; a negative number is PostgreSQL's own error. */

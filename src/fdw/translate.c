@@ -131,7 +131,7 @@ translate_value(GfTranslator *translator, Expr *expr)
 	if (IsA(expr, Const))
 	{
 		const Const *constant = (Const *) expr;
-		Datum value = constant->constvalue;
+		Datum value = gf_sign_extended(constant->constvalue, type);
 
 		if (!constant->constisnull && constant->constlen == -1)
 			value = PointerGetDatum(PG_DETOAST_DATUM(value));

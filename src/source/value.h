@@ -26,6 +26,16 @@ gf_integer_fits(int64 value, Oid type)
 	return type == INT8OID || (type == INT4OID ? value == (int32) value : value == (int16) value);
 }
 
+/*
+ * Makes that true of an expression's result: PostgreSQL's hash functions, and a cast from oid, give
+ * a negative integer with no sign in its upper half.
+ */
+static inline Datum
+gf_sign_extended(Datum value, Oid type)
+{
+	return type == INT4OID ? Int32GetDatum(DatumGetInt32(value)) : value;
+}
+
 /* Checks the encoding, refuses a zero byte, and converts to the server's encoding. */
 extern Datum gf_text_from_utf8(const char *bytes, size_t length);
 
