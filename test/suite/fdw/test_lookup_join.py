@@ -252,3 +252,72 @@ def test_a_barrier_view_holds_and_uses_its_owners_mapping(shop):
     )
     assert "user 37" in names
     assert all(int(notice.split()[2]) % 50 == 37 for notice in reader.notices)
+
+
+def test_negative_results_of_hash_functions(either):
+    db = either.db
+    words = "unnest(ARRAY['a', 'b', 'c', 'd', 'e', 'f']) w"
+    rows = db.rows(f"SELECT hashtext(w), hashtext(w), w FROM {words}")
+    negative = min(rows)[2]
+    either.create("hashed", {"h": "int", "wide": "bigint", "word": "varchar(40)"}, rows, ["h"])
+    either.import_all()
+    force_lookups(db)
+    for column in ["h", "wide"]:
+        assert check(either, f"SELECT w FROM {words} JOIN remote.hashed ON {column} = hashtext(w)")
+        for word in [f"'{negative}'", f"(SELECT '{negative}')"]:
+            assert either.same(f"SELECT word FROM remote.hashed WHERE {column} = hashtext({word})")
+    db.run(f"DELETE FROM remote.hashed; INSERT INTO remote.hashed SELECT hashtext(w) FROM {words}")
+    either.same("SELECT h FROM remote.hashed")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE remote.users SET id = id + 6000 FROM keys WHERE id = k",
+        "UPDATE remote.users SET team = team + 1 FROM keys WHERE id = k % 300",
+        "DELETE FROM remote.users USING keys WHERE id = k",
+        "INSERT INTO remote.users SELECT id + 6000, team FROM keys JOIN remote.users ON id = k",
+    ],
+    ids=["move", "twice", "delete", "insert"],
+)
+def test_later_batches_do_not_see_the_statements_own_changes(shop, change):
+    db = shop.db
+    db.run("""
+        CREATE TABLE keys AS
+            SELECT generate_series(1, 400) AS k UNION ALL SELECT generate_series(6001, 6100);
+        ANALYZE keys;
+        ALTER FOREIGN TABLE remote.users OPTIONS (lookup_batch_size '50', batch_size '10')""")
+    force_lookups(db)
+    lookup_join(db, change, "VERBOSE")
+    db.run(change)
+    db.run(change.replace("remote.", "local."))
+    shop.same("SELECT * FROM remote.users")
+
+
+def test_a_cursor_outlasts_savepoints(shop):
+    db = shop.db
+    db.run("ALTER FOREIGN TABLE remote.users OPTIONS (lookup_batch_size '20')")
+    force_lookups(db)
+    sql = "SELECT n, u.name FROM generate_series(1, 300) n JOIN remote.users u ON u.id = n"
+    lookup_join(db, sql, "VERBOSE")
+    db.run(f"BEGIN; DECLARE c CURSOR FOR {sql}; SAVEPOINT s")
+    rows = db.rows("FETCH 50 c")
+    db.run("ROLLBACK TO s")
+    rows += db.rows("FETCH 50 c")
+    db.fails("SELECT 1 / 0")
+    db.run("ROLLBACK TO s")
+    rows += db.rows("FETCH 50 c")
+    db.run("UPDATE remote.users SET name = 'changed' WHERE id = 1")
+    assert rows + db.rows("FETCH ALL c") == [(n, f"user {n}") for n in range(1, 301)]
+
+
+def test_a_rescan_drops_the_batch_under_way(shop):
+    shop.db.run("ALTER FOREIGN TABLE remote.users OPTIONS (lookup_batch_size '10')")
+    force_lookups(shop.db)
+    sql = """
+        SELECT n, (SELECT u.name FROM generate_series(n, n + 99) k
+                   JOIN remote.users u ON u.id = k ORDER BY k OFFSET 25 LIMIT 1),
+               (SELECT count(*) FROM (SELECT FROM generate_series(n, n + 99) k
+                   JOIN remote.users u ON u.id = k LIMIT 25) first)
+        FROM unnest(ARRAY[1, 5990, 300, 1]) n"""
+    assert check(shop, sql) == 4
