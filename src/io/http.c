@@ -18,6 +18,7 @@
 #include "io/http.h"
 
 #define MAX_SOCKETS 512
+#define SUSPECT_SILENCE_MS 2000
 #define KEPT_CONNECTIONS 64L
 #define RECEIVE_BUFFER (256L * 1024)
 #define STREAM_WINDOW ((size_t) 2 * 1024 * 1024)
@@ -45,6 +46,9 @@ typedef struct Transfer
 
 	curl_off_t progress; /* bytes moved when "deadline" was set */
 	TimestampTz deadline;
+	bool (*is_alive)(void *argument);
+	void *argument;
+	TimestampTz next_question; /* to is_alive() */
 	char error[CURL_ERROR_SIZE];
 } Transfer;
 
@@ -232,6 +236,24 @@ bytes_sent(const Transfer *transfer)
 	return sent;
 }
 
+static void
+postpone_question(Transfer *transfer)
+{
+	transfer->next_question = gf_deadline(transfer->is_alive != NULL ? SUSPECT_SILENCE_MS : 0);
+}
+
+/* Asking waits, and so may advance this transfer too. */
+static bool
+is_found_dead(Transfer *transfer)
+{
+	if (GetCurrentTimestamp() < transfer->next_question)
+		return false;
+	if (!transfer->is_alive(transfer->argument))
+		return !transfer->http.finished;
+	postpone_question(transfer);
+	return false;
+}
+
 /* Restarts the clock if anything has moved, and otherwise fails the transfer when it runs out. */
 static void
 check_silence(Transfer *transfer)
@@ -245,8 +267,9 @@ check_silence(Transfer *transfer)
 		transfer->progress = progress;
 		transfer->deadline =
 			gf_deadline(transfer->connected ? peer->request_timeout : peer->connect_timeout);
+		postpone_question(transfer);
 	}
-	else if (transfer->deadline <= GetCurrentTimestamp())
+	else if (transfer->deadline <= GetCurrentTimestamp() || is_found_dead(transfer))
 	{
 		transfer->error[0] = '\0';
 		finish(transfer, transfer->connected ? GF_HTTP_TIMED_OUT : GF_HTTP_UNREACHABLE);
@@ -275,7 +298,7 @@ wait_until(List *transfers, Condition condition)
 				check_silence(transfer);
 			if (transfer->http.finished || (condition != NULL && condition(transfer)))
 				return transfer;
-			earliest = Min(earliest, transfer->deadline);
+			earliest = Min(earliest, Min(transfer->deadline, transfer->next_question));
 		}
 		advance(earliest);
 	}
@@ -440,6 +463,8 @@ gf_http_send(const GfHttpRequest *request)
 	transfer->context = context;
 	transfer->http.body = no_bytes;
 	transfer->window = request->streamed ? STREAM_WINDOW : GF_HTTP_MAX_REPLY;
+	transfer->is_alive = request->is_alive;
+	transfer->argument = request->argument;
 	transfer->peer = *request->peer;
 	transfer->peer.name = pstrdup(request->peer->name);
 	transfer->origin = origin_of(request);

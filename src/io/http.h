@@ -21,6 +21,10 @@ typedef struct GfHttpRequest
 	const char *summary; /* for the request log; NULL logs the URL */
 	bool streamed;       /* the reply is taken with gf_http_read(), and buffering is bounded */
 	bool compressed;     /* accept a compressed reply, and decode it */
+
+	/* Optional. Asked after each few seconds of silence; false ends the wait as a timeout. */
+	bool (*is_alive)(void *argument);
+	void *argument;
 } GfHttpRequest;
 
 typedef enum GfHttpFailure

@@ -71,8 +71,17 @@ gf_yt_set(GfYtCall *call, const char *name, const char *yson, ...)
 	appendStringInfoChar(&call->parameters, GF_YSON_SEPARATOR);
 }
 
+/* A slow query and a dead cluster are both silent, but only the first leaves pings answered. */
+static bool
+answers_ping(void *argument)
+{
+	const GfYtCall *call = argument;
+
+	return gf_yt_cluster_answers(call->cluster, call->address);
+}
+
 static GfHttpRequest
-build_request(const GfYtCall *call)
+build_request(GfYtCall *call)
 {
 	const char *parameters = psprintf("{%s}", call->parameters.data);
 	GfHttpRequest request = {
@@ -83,7 +92,9 @@ build_request(const GfYtCall *call)
 		.body = call->body.bytes,
 		.body_length = call->body.length,
 		.summary = gf_log_requests ? psprintf("%s %s", call->command, parameters) : call->command,
-		.streamed = call->streamed};
+		.streamed = call->streamed,
+		.is_alive = call->hasty ? answers_ping : NULL,
+		.argument = call};
 	List *headers = gf_http_add_header(NIL, "X-YT-Header-Format", "<format=text>yson");
 
 	if (request.body == NULL && (call->mutates || call->parameters.len > MAX_HEADER_PARAMETERS))

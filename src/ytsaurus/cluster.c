@@ -97,11 +97,10 @@ gf_yt_cluster_drop_proxy(GfYtCluster *cluster, const char *proxy)
 }
 
 bool
-gf_yt_cluster_answers(GfYtCluster *cluster)
+gf_yt_cluster_answers(GfYtCluster *cluster, const char *proxy)
 {
 	GfPeer peer = gf_yt_impatient_peer(cluster, PING_TIMEOUT_MS);
-	GfHttp *http =
-		gf_http_send(&(GfHttpRequest){&peer, "GET", psprintf("%s/ping", cluster->address)});
+	GfHttp *http = gf_http_send(&(GfHttpRequest){&peer, "GET", psprintf("%s/ping", proxy)});
 	bool answers = gf_http_wait(http) && http->status == 200;
 
 	gf_http_close(http);

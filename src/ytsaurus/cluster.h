@@ -27,7 +27,7 @@ extern const char *gf_yt_cluster_proxy(GfYtCluster *cluster);
 extern bool gf_yt_cluster_drop_proxy(GfYtCluster *cluster, const char *proxy);
 
 /* Whether a proxy answers a ping within a second. */
-extern bool gf_yt_cluster_answers(GfYtCluster *cluster);
+extern bool gf_yt_cluster_answers(GfYtCluster *cluster, const char *proxy);
 
 /* The server's peer, with its timeouts cut to that many milliseconds. */
 extern GfPeer gf_yt_impatient_peer(const GfYtCluster *cluster, int64 timeout);

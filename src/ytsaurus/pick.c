@@ -95,7 +95,7 @@ is_available(const GfTable *table, GfYtCluster *cluster)
 
 	if (outage == NULL || now < outage->next_ping)
 		return outage == NULL;
-	if (!gf_yt_cluster_answers(cluster))
+	if (!gf_yt_cluster_answers(cluster, cluster->address))
 	{
 		postpone(outage, table, TimestampDifferenceMilliseconds(now, GetCurrentTimestamp()));
 		return false;

@@ -44,6 +44,15 @@ def test_cluster_dies_during_a_query(db, private_yt, path_map, query):
     assert (rows[0][1], rows[-1][1]) == ("first", "second")
 
 
+def test_a_silent_cluster_is_left_but_a_slow_query_is_awaited(db, private_yt, path_map):
+    declare(db, "t", "id bigint, v text", path_map=path_map)
+    private_yt.control.fault("stall", path="lookup_rows", seconds=2.5)
+    assert serving(db) == "first"
+    private_yt.control.fault("stall", path="lookup_rows|ping", times=None)
+    db.run("SET statement_timeout = '30s'")
+    assert serving(db) == "second"
+
+
 def test_a_refusal_is_not_an_outage(db, private_yt, path_map):
     declare(db, "t", "id bigint, v text", path_map=path_map)
     private_yt.control.fault("error", path="lookup_rows", error={"code": 901})
