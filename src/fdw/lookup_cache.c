@@ -18,9 +18,20 @@ gf_prefers_lookup_cache(const RelOptInfo *rel)
 	       !plan->query.for_update && gf_cache_kind(plan->table->options) != GF_CACHE_NONE;
 }
 
-/* More than any index could save on the local tables. A remote one may still be looked up in. */
+static Cost
+cost_of_scanning(PlannerInfo *root, const RelOptInfo *rel)
+{
+	const GfRelPlan *plan = gf_rel_plan(rel);
+
+	if (plan != NULL)
+		return plan->table->source->costs.request + gf_run_cost(root, plan);
+	return rel->pages * seq_page_cost +
+	       Max(rel->tuples, 0) * (cpu_tuple_cost + rel->baserestrictcost.per_tuple);
+}
+
+/* More than any index or lookup could save on the query's tables. */
 Cost
-gf_cost_of_passing_cache(const PlannerInfo *root)
+gf_cost_of_passing_cache(PlannerInfo *root)
 {
 	Cost cost = 0;
 
@@ -28,9 +39,8 @@ gf_cost_of_passing_cache(const PlannerInfo *root)
 	{
 		const RelOptInfo *rel = root->simple_rel_array[i];
 
-		if (rel != NULL && rel->fdwroutine == NULL)
-			cost += rel->pages * seq_page_cost +
-			        Max(rel->tuples, 0) * (cpu_tuple_cost + rel->baserestrictcost.per_tuple);
+		if (rel != NULL)
+			cost += cost_of_scanning(root, rel);
 	}
 	return 2 * cost;
 }

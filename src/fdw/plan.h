@@ -101,7 +101,7 @@ extern void gf_store_query(ForeignScan *scan, const GfQuery *query, List *params
 extern bool gf_prefers_lookup_cache(const RelOptInfo *rel);
 
 /* What to add to the cost of any other way to read such a table. */
-extern Cost gf_cost_of_passing_cache(const PlannerInfo *root);
+extern Cost gf_cost_of_passing_cache(PlannerInfo *root);
 
 /* A copy of a table's plan in which every condition is checked locally. */
 extern GfRelPlan *gf_rel_plan_for_cache(const RelOptInfo *rel);

@@ -192,3 +192,14 @@ def test_a_cache_lends_no_access_to_local_files(db, metalake, warehouse, options
         assert db.rows(join([2])) == [(2, "b")]
         db.another(role).fails(join([2]), "42501")
         db.run("SELECT gravflink.reset_caches()")
+
+
+def test_a_join_from_a_larger_foreign_table_goes_through_it(db, users, postgres, options):
+    postgres.run("""CREATE TABLE orders (id int PRIMARY KEY);
+                    INSERT INTO orders SELECT generate_series(1, 20000); ANALYZE""")
+    db.run("DROP SCHEMA remote CASCADE")
+    postgres.import_into(db)
+    users.cache(**options)
+    sql = "SELECT name FROM remote.orders JOIN remote.users USING (id)"
+    assert "Lookup Cache" in db.plan(sql)
+    assert db.same(sql, "SELECT name FROM users") == USERS
