@@ -308,6 +308,7 @@ gf_remote_write(GfConnection *connection, const GfRequest *request, GfOwed owed)
 	if (request->bulk)
 		gf_exchange_await(connection, 0);
 	connection->participant.wrote = true;
+	gf_transaction_route(&connection->participant, owed.table);
 	connection->fresh = false;
 	gf_exchange_queue(connection, request, owed);
 }

@@ -25,6 +25,9 @@
 
 #include "compat.h"
 
+#define DEFAULT_ANNOUNCED_ROWS 1000
+#define MAX_ANNOUNCED_ROWS 10000
+
 /* ResultRelInfo.ri_FdwState. */
 typedef struct Modify
 {
@@ -399,40 +402,97 @@ stored_row(Modify *modify)
 	return ExecStoreVirtualTuple(stored);
 }
 
+/* Brackets each call into the source. */
+typedef struct WriterCall
+{
+	ErrorContextCallback context;
+	MemoryContext caller;
+} WriterCall;
+
+static void
+enter_writer(Modify *modify, WriterCall *call)
+{
+	*call = (WriterCall){{error_context_stack, describe_writing, modify},
+	                     MemoryContextSwitchTo(modify->row_context)};
+	MemoryContextReset(modify->row_context);
+	error_context_stack = &call->context;
+	gf_charge_begin(modify->counters);
+}
+
+static void
+leave_writer(const WriterCall *call)
+{
+	gf_charge_end();
+	error_context_stack = call->context.previous;
+	MemoryContextSwitchTo(call->caller);
+}
+
 TupleTableSlot *
 gf_exec_foreign_write(EState *estate, ResultRelInfo *result, TupleTableSlot *slot,
                       TupleTableSlot *plan_slot)
 {
 	Modify *modify = result->ri_FdwState;
-	ErrorContextCallback writing = {error_context_stack, describe_writing, modify};
-	MemoryContext caller = MemoryContextSwitchTo(modify->row_context);
+	WriterCall call;
 
-	MemoryContextReset(modify->row_context);
-	error_context_stack = &writing;
-	gf_charge_begin(modify->counters);
+	enter_writer(modify, &call);
 	if (!write_row(modify, estate, result, slot, plan_slot))
 		slot = NULL;
 	else if (modify->request.returning)
 		slot = stored_row(modify);
-	gf_charge_end();
-	error_context_stack = writing.previous;
-	MemoryContextSwitchTo(caller);
+	leave_writer(&call);
 	return slot;
+}
+
+/* PostgreSQL returns no row of a batch, and a row trigger expects the earlier rows written. */
+int
+gf_get_foreign_modify_batch_size(ResultRelInfo *result)
+{
+	const Modify *modify = result->ri_FdwState;
+
+	if (modify == NULL || modify->writer == NULL || modify->writer->methods->announce == NULL ||
+	    !modify->request.do_nothing || modify->request.returning ||
+	    (result->ri_TrigDesc != NULL && result->ri_TrigDesc->trig_insert_before_row))
+		return 1;
+	return (int) Min(
+		gf_option_int(modify->request.table->options, "batch_size", DEFAULT_ANNOUNCED_ROWS),
+		MAX_ANNOUNCED_ROWS);
+}
+
+/* With no trigger to fire, only the number of the written rows matters to PostgreSQL. */
+TupleTableSlot **
+gf_exec_foreign_batch_insert(EState *estate, ResultRelInfo *result, TupleTableSlot **slots,
+                             TupleTableSlot **plan_slots, int *count)
+{
+	Modify *modify = result->ri_FdwState;
+	int written = 0;
+
+	for (int i = 0; i < *count; i++)
+	{
+		WriterCall call;
+
+		enter_writer(modify, &call);
+		take_new_row(modify, slots[i]);
+		modify->writer->methods->announce(modify->writer, modify->row);
+		leave_writer(&call);
+	}
+	for (int i = 0; i < *count; i++)
+		written += gf_exec_foreign_write(estate, result, slots[i], NULL) != NULL;
+	*count = written;
+	return slots;
 }
 
 void
 gf_end_foreign_modify(EState *estate, ResultRelInfo *result)
 {
 	Modify *modify = result->ri_FdwState;
-	ErrorContextCallback writing = {error_context_stack, describe_writing, modify};
+	WriterCall call;
 
 	if (modify == NULL || modify->writer == NULL)
 		return;
-	error_context_stack = &writing;
-	gf_charge_begin(modify->counters);
+	enter_writer(modify, &call);
+	MemoryContextSwitchTo(call.caller);
 	modify->writer->methods->finish(modify->writer);
-	gf_charge_end();
-	error_context_stack = writing.previous;
+	leave_writer(&call);
 }
 
 void

@@ -18,6 +18,10 @@ extern void gf_begin_foreign_modify(ModifyTableState *node, ResultRelInfo *resul
 extern void gf_begin_foreign_insert(ModifyTableState *node, ResultRelInfo *result);
 extern TupleTableSlot *gf_exec_foreign_write(EState *estate, ResultRelInfo *result,
                                              TupleTableSlot *slot, TupleTableSlot *plan_slot);
+extern int gf_get_foreign_modify_batch_size(ResultRelInfo *result);
+extern TupleTableSlot **gf_exec_foreign_batch_insert(EState *estate, ResultRelInfo *result,
+                                                     TupleTableSlot **slots,
+                                                     TupleTableSlot **plan_slots, int *count);
 extern void gf_end_foreign_modify(EState *estate, ResultRelInfo *result);
 extern void gf_explain_foreign_modify(ModifyTableState *node, ResultRelInfo *result, List *private,
                                       int subplan, struct ExplainState *es);

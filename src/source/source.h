@@ -110,6 +110,12 @@ typedef struct GfWriterMethods
 
 	/* The statement's end: whatever is still buffered goes out. */
 	void (*finish)(GfWriter *writer);
+
+	/*
+	 * Optional, under ON CONFLICT DO NOTHING: announces a row, so that many keys can be checked at
+	 * once. The announced rows then come to write(), all of them and in the same order.
+	 */
+	void (*announce)(GfWriter *writer, GfRow row);
 } GfWriterMethods;
 
 /* Embedded and freed like a GfScan. */

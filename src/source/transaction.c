@@ -12,13 +12,32 @@
 #include "source/option.h"
 #include "source/transaction.h"
 
+/* The way that one foreign table's changes take. */
+typedef struct Route
+{
+	Oid relid;
+	const GfParticipant *participant;
+	int64 landed_rows;
+} Route;
+
 /* In TopTransactionContext. */
+static List *routes;
 static List *participants;
 static List *written_servers;
 static StringInfo landed;
 
 static bool plans_assume_no_write;
 static bool plans_assume_write;
+
+static void
+land_routes(const GfParticipant *participant)
+{
+	ListCell *cell;
+
+	foreach (cell, routes)
+		if (((Route *) lfirst(cell))->participant == participant)
+			((Route *) lfirst(cell))->landed_rows = PG_INT64_MAX;
+}
 
 static void
 run_commits(void)
@@ -39,6 +58,7 @@ run_commits(void)
 		if (participant->wrote && participant->methods->commit != NULL)
 		{
 			participant->methods->commit(participant);
+			land_routes(participant);
 			gf_transaction_landed(psprintf("all changes to %s", participant->name));
 		}
 	}
@@ -89,7 +109,7 @@ end_remotes(bool committed)
 	StringInfo permanent = landed;
 	ListCell *cell;
 
-	participants = written_servers = NIL;
+	participants = written_servers = routes = NIL;
 	landed = NULL;
 	if (plans_assume_write)
 		ResetPlanCache();
@@ -175,6 +195,47 @@ gf_transaction_join(GfParticipant *participant)
 	register_callbacks();
 	participants = list_append_unique_ptr(participants, participant);
 	MemoryContextSwitchTo(caller);
+}
+
+static Route *
+route_of(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, routes)
+		if (((Route *) lfirst(cell))->relid == relid)
+			return lfirst(cell);
+	return NULL;
+}
+
+void
+gf_transaction_route(const GfParticipant *participant, const GfTable *table)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	Route *route = route_of(table->relid);
+
+	if (route == NULL)
+		routes = lcons(route = palloc0(sizeof(Route)), routes);
+	route->relid = table->relid;
+	route->participant = participant;
+	MemoryContextSwitchTo(caller);
+}
+
+void
+gf_transaction_rows_landed(const GfTable *table, int64 rows)
+{
+	route_of(table->relid)->landed_rows += rows;
+}
+
+int64
+gf_transaction_take_landed_rows(Oid relid)
+{
+	Route *route = route_of(relid);
+	int64 rows = route != NULL ? route->landed_rows : 0;
+
+	if (route != NULL)
+		route->landed_rows = 0;
+	return rows;
 }
 
 void

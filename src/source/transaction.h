@@ -38,6 +38,15 @@ struct GfParticipant
 /* Adds a participant to the current transaction, unless it is one already. */
 extern void gf_transaction_join(GfParticipant *participant);
 
+/* Says that the table's changes are permanent once that participant has committed. */
+extern void gf_transaction_route(const GfParticipant *participant, const GfTable *table);
+
+/* Records that the table's next rows are permanent, ahead of the rest. */
+extern void gf_transaction_rows_landed(const GfTable *table, int64 rows);
+
+/* How many have become permanent since the last call; PG_INT64_MAX if all have. */
+extern int64 gf_transaction_take_landed_rows(Oid relid);
+
 /* Records, in a phrase, changes that are permanent already. Any later failure repeats it. */
 extern void gf_transaction_landed(const char *what);
 

@@ -263,6 +263,7 @@ send_rows(GfYtBatch *batch)
 	GfSpoolEntry entry;
 
 	batch->rows = 0;
+	batch->rows_by_target = palloc0(sizeof(int64) * list_length(pending->targets));
 	batch->is_last = true;
 	for (int64 next = batch->from; gf_spool_read(pending->changes, &next, &entry); batch->to = next)
 	{
@@ -279,6 +280,7 @@ send_rows(GfYtBatch *batch)
 			break;
 		}
 		batch->rows++;
+		batch->rows_by_target[target->id]++;
 		if (!add_change(&sender, target, &entry))
 			return sender.call;
 	}

@@ -25,6 +25,7 @@ typedef struct GfYtBatch
 	int64 from;
 	int64 to;
 	int64 rows;
+	int64 *rows_by_target;
 	bool is_last;
 	TimestampTz deadline;
 	MemoryContext context;

@@ -137,6 +137,9 @@ commit_part(GfYtBatch *batch)
 				                                 : "no reply."));
 		recover(batch, failed, ++attempts);
 	}
+	for (int id = -1; (id = bms_next_member(batch->target_ids, id)) >= 0;)
+		gf_transaction_rows_landed(((GfYtTarget *) list_nth(batch->pending->targets, id))->table,
+		                           batch->rows_by_target[id]);
 	batch->pending->unreported_rows += batch->rows;
 	batch->from = batch->to;
 }

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "ytsaurus/commit.h"
@@ -22,6 +23,15 @@
 
 #define PROBE_BYTES (128 * 1024)
 
+/* The key of a row that is yet to be inserted. */
+typedef struct Announced
+{
+	const GfYtTarget *target;
+	GfYsonText key; /* as a request has it */
+	bool probed;
+	bool taken; /* by a remote row */
+} Announced;
+
 typedef struct Writer
 {
 	GfWriter writer;
@@ -32,6 +42,10 @@ typedef struct Writer
 	StringInfoData row;
 	int64 start; /* of the statement's changes */
 	bool moved;
+
+	MemoryContext announcements;
+	List *announced;
+	int next_announced;
 
 	int64 commit_period; /* 0 for none */
 	TimestampTz next_commit;
@@ -100,9 +114,9 @@ as_map(const GfSpoolEntry *entry)
 	return gf_yson_text_of(map);
 }
 
-/* One of those keys that the remote holds at the statement's snapshot, as text; or NULL. */
-static char *
-probe(const Writer *writer, const GfYtTarget *target, GfYsonText keys)
+/* The answered lookup of those keys at the statement's snapshot. NULL if there are no rows yet. */
+static GfYtCall *
+look_up(const Writer *writer, const GfYtTarget *target, GfYsonText keys, bool keep_missing)
 {
 	const GfYtSchema *schema = target->node.schema;
 	GfYtSite *site =
@@ -120,9 +134,22 @@ probe(const Writer *writer, const GfYtTarget *target, GfYsonText keys)
 	for (int i = 0; i < schema->key_count; i++)
 		appendStringInfo(names, "%s;", gf_yt_quoted(schema->fields[i].name));
 	gf_yt_set(call, "column_names", "[%s]", names->data);
+	if (keep_missing)
+		gf_yt_set(call, "keep_missing_rows", "%%true");
 	call->body = keys;
 	if (!gf_yt_wait(call))
 		gf_yt_raise(call);
+	return call;
+}
+
+/* One of those keys that the remote holds, as text; or NULL. */
+static char *
+probe(const Writer *writer, const GfYtTarget *target, GfYsonText keys)
+{
+	GfYtCall *call = look_up(writer, target, keys, false);
+
+	if (call == NULL)
+		return NULL;
 
 	GfYsonRows found =
 		gf_yson_measure_rows((GfYsonText){call->http->body, call->http->length}, GF_YT_ROWS);
@@ -132,15 +159,100 @@ probe(const Writer *writer, const GfYtTarget *target, GfYsonText keys)
 	return key;
 }
 
+static void
+announce_row(GfWriter *base, GfRow row)
+{
+	Writer *writer = (Writer *) base;
+	const GfYtRoute *route = gf_yt_route(writer->router, row);
+
+	if (route->target->node.form != GF_YT_SORTED)
+		return;
+	gf_yt_encode_key(route->encoder, row, &writer->key);
+
+	MemoryContext outer = MemoryContextSwitchTo(writer->announcements);
+	GfSpoolEntry key = gf_yt_entry(route->target, gf_yson_text_of(&writer->key), writer->key.len);
+	Announced *announced = palloc(sizeof(Announced));
+
+	*announced = (Announced){route->target, as_map(&key)};
+	writer->announced = lappend(writer->announced, announced);
+	MemoryContextSwitchTo(outer);
+}
+
+/* Asks about all of the target's announced keys at once. */
+static void
+probe_announced(const Writer *writer, const GfYtTarget *target)
+{
+	StringInfo keys = makeStringInfo();
+	List *asked = NIL;
+	ListCell *cell;
+
+	foreach (cell, writer->announced)
+	{
+		Announced *announced = lfirst(cell);
+
+		if (announced->target != target)
+			continue;
+		announced->probed = true;
+		asked = lappend(asked, announced);
+		gf_yson_put_bytes(keys, announced->key);
+	}
+
+	GfYtCall *call = look_up(writer, target, gf_yson_text_of(keys), true);
+
+	if (call == NULL)
+		return;
+
+	GfYsonReader reader =
+		gf_yson_reader((GfYsonText){call->http->body, call->http->length}, GF_YT_ROWS);
+
+	foreach (cell, asked)
+	{
+		if (gf_yson_next(&reader) == GF_YSON_SEPARATOR)
+			gf_yson_next(&reader);
+		if (reader.token == GF_YSON_ENTITY)
+			continue;
+		if (reader.token != GF_YSON_MAP)
+			gf_yson_unexpected(&reader, "a row");
+		gf_yson_skip(&reader);
+		((Announced *) lfirst(cell))->taken = true;
+	}
+	gf_yt_close(call);
+}
+
+/* Whether the remote holds the next announced key. */
+static bool
+take_announced(Writer *writer)
+{
+	const Announced *announced = list_nth(writer->announced, writer->next_announced++);
+
+	if (!announced->probed)
+		probe_announced(writer, announced->target);
+
+	bool taken = announced->taken;
+
+	if (writer->next_announced == list_length(writer->announced))
+	{
+		MemoryContextReset(writer->announcements);
+		writer->announced = NIL;
+		writer->next_announced = 0;
+	}
+	return taken;
+}
+
 /* For ON CONFLICT DO NOTHING, which has to know at once. */
 static bool
-claim_free_key(Writer *writer, const GfYtTarget *target, const GfSpoolEntry *entry)
+claim_free_key(Writer *writer, const GfYtTarget *target, GfRow row, const GfSpoolEntry *entry)
 {
 	GfSpoolEntry last;
 
+	if (writer->announced == NIL)
+		announce_row(&writer->writer, row);
+
+	bool taken = take_announced(writer);
+
 	if (gf_spool_find(writer->pending->changes, entry, InvalidCommandId, &last))
 		return !gf_yt_has_row(&last);
-	if (probe(writer, target, as_map(entry)) != NULL)
+	if (taken)
 		return false;
 	expect(writer, target, key_of(*entry));
 	return true;
@@ -165,7 +277,7 @@ insert_row(GfWriter *base, GfRow old, GfRow row)
 	GfSpoolEntry entry = gf_yt_entry(route->target, gf_yson_text_of(&writer->row), key_length);
 
 	if (writer->request.do_nothing && route->target->node.form == GF_YT_SORTED &&
-	    !claim_free_key(writer, route->target, &entry))
+	    !claim_free_key(writer, route->target, row, &entry))
 		return false;
 	append_change(writer, route->target, entry, 0);
 	commit_if_due(writer);
@@ -331,7 +443,7 @@ finish(GfWriter *base)
 	probe_entered(writer, target, keys);
 }
 
-static const GfWriterMethods insert_methods = {insert_row, finish};
+static const GfWriterMethods insert_methods = {insert_row, finish, announce_row};
 static const GfWriterMethods change_methods = {change_row, finish};
 
 GfWriter *
@@ -344,6 +456,9 @@ gf_yt_open_writer(const GfWriteRequest *request)
 	writer->pending = gf_yt_pending(request->table->server, true);
 	writer->router = gf_yt_router(&writer->request, writer->pending);
 	writer->start = gf_spool_end(writer->pending->changes);
+	gf_transaction_route(&writer->pending->participant, request->table);
+	writer->announcements =
+		AllocSetContextCreate(CurrentMemoryContext, "YTsaurus keys", ALLOCSET_DEFAULT_SIZES);
 	initStringInfo(&writer->key);
 	initStringInfo(&writer->row);
 	if (request->command == GF_INSERT && !request->do_nothing)

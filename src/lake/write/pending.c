@@ -379,13 +379,14 @@ gf_pending_open(const GfTable *table)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		        errmsg("%s tables can only be read", gf_lake_format(table)->name));
 	if (pending == NULL)
-		return begin_writing(table);
+		pending = begin_writing(table);
 
 	/* There is one commit, and it would lend one role's login to the other. */
 	if (pending->lake->server->user_id != table->server->user_id)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot write to table %s as two roles in one transaction", table->remote_name));
+	gf_transaction_route(&pending->participant, table);
 	return pending;
 }
 

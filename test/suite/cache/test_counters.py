@@ -33,11 +33,11 @@ def test_only_what_commits_is_counted_and_tracked(db, any_users):
     db.run(insert % (205, "NULL"))
     assert any_users.table_stat(TRACKED) == [None, None]
     db.run("COMMIT")
-    assert (any_users.table_stat(WRITTEN), any_users.table_stat(TRACKED)) == ([4, 1], ["9", "10"])
+    assert (any_users.table_stat(WRITTEN), any_users.table_stat(TRACKED)) == ([4, 0], ["9", "10"])
 
     db.run(f"BEGIN; {insert % (206, 99)}; ROLLBACK")
     db.run("UPDATE remote.users SET team = 2 WHERE id = 1")
-    assert (any_users.table_stat(WRITTEN), any_users.table_stat(TRACKED)) == ([5, 2], ["2", "10"])
+    assert (any_users.table_stat(WRITTEN), any_users.table_stat(TRACKED)) == ([5, 0], ["2", "10"])
 
 
 def test_a_refused_commit_counts_as_failed(db, users, postgres):
@@ -47,6 +47,25 @@ def test_a_refused_commit_counts_as_failed(db, users, postgres):
     users.cache(trackable_field="team")
     db.fails("INSERT INTO remote.users VALUES (201, '', 1), (202, '', 1)")
     assert (users.table_stat(WRITTEN), users.table_stat(TRACKED)) == ([0, 2], [None, None])
+
+
+def test_what_lands_of_a_failed_commit_counts_as_committed(db, users, private_yt):
+    private_yt.create_table("t", {"id": "int64", "v": "int64"}, [], key=["id"])
+    private_yt.create_server(db, "yt")
+    db.run(f"""CREATE FOREIGN TABLE t (id bigint, v bigint) SERVER yt
+               OPTIONS (path '{private_yt.path}/t', rows_in_transaction_limit '100')""")
+    private_yt.control.fault("error", path="commit_transaction", skip=2, error={"code": 901})
+    db.run("BEGIN; INSERT INTO remote.users VALUES (201), (202)")
+    db.run("INSERT INTO t SELECT generate_series(1, 250)")
+    db.fails("COMMIT", "2D000")
+    assert users.table_stat(WRITTEN) == [2, 0]
+    assert db.value(f"SELECT {WRITTEN} FROM gravflink.stat_tables WHERE relname = 't'") == [200, 50]
+
+
+def test_a_refused_value_fails_the_rows_before_it(db, any_users):
+    db.run("ALTER FOREIGN TABLE remote.users ALTER team SET NOT NULL")
+    db.fails("INSERT INTO remote.users VALUES (201, '', 1), (202, '', NULL)", "23502")
+    assert any_users.table_stat(WRITTEN) == [0, 1]
 
 
 @pytest.mark.parametrize(

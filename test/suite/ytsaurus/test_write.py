@@ -173,6 +173,19 @@ def test_one_remote_transaction_for_all_tables(db, steered):
     assert [c["rows"] for c in steered.control.commands("insert_rows")] == [4, 4, 2, 1]
 
 
+@pytest.mark.all_versions
+def test_on_conflict_looks_keys_up_in_batches(db, steered):
+    pairs(db, steered, 0, batch_size=100)
+    db.run("INSERT INTO t SELECT i, 'old' FROM generate_series(0, 199, 2) i")
+    db.run("BEGIN; DELETE FROM t WHERE id = 4")
+    steered.control.clear_log()
+    insert = "INSERT INTO t SELECT i % 200, i FROM generate_series(0, 249) i ON CONFLICT DO NOTHING"
+    assert db.connection.execute(insert).rowcount == 101
+    assert len(steered.control.commands("lookup_rows")) == 3
+    db.run("COMMIT")
+    assert stored(steered, "t") == [(i, str(i) if i % 2 or i == 4 else "old") for i in range(200)]
+
+
 def test_long_insert_commits_in_parts(db, steered):
     pairs(db, steered, 0, rows_in_transaction_limit=100)
     load = "INSERT INTO t SELECT i, 'v' FROM generate_series(1, 250) i"
@@ -190,10 +203,11 @@ def test_long_insert_commits_in_parts(db, steered):
 def test_commit_transaction_period(db, home):
     pairs(db, home, 0, commit_transaction_period="50 ms")
     db.run("BEGIN")
-    db.run("INSERT INTO t SELECT i, pg_sleep(0.1 * (i = 3)::int) FROM generate_series(1, 3) i")
+    db.run("INSERT INTO t SELECT i, pg_sleep(0.06) FROM generate_series(1, 3) i")
     assert len(stored(home, "t")) == db.value("SELECT count(*) FROM t") == 3
     db.run("UPDATE t SET v = 'undone'; ROLLBACK")
-    assert "3 rows written" in db.notices[-1]
+    assert "Already permanent: 3 rows written" in db.notices[-1]
+    assert db.rows("SELECT rows_committed, rows_failed FROM gravflink.stat_tables") == [(3, 0)]
     assert stored(home, "t") == [(1, ""), (2, ""), (3, "")]
 
 
