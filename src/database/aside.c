@@ -207,6 +207,18 @@ change(GfConnection *connection, const GfAside *statement)
 	return (GfAsideChange){.duplicate = true};
 }
 
+/* A link to PostgreSQL speaks the local database's encoding. */
+static List *
+in_utf8(const GfConnection *connection, List *rows)
+{
+	ListCell *cell;
+
+	foreach (cell, connection->product == &gf_product_postgresql ? rows : NIL)
+		if (lfirst(cell) != NULL)
+			lfirst(cell) = (char *) gf_in_utf8(lfirst(cell));
+	return rows;
+}
+
 /* Fills in whichever of the results is asked for. */
 static void
 run(const GfAside *statement, List **rows, GfAsideChange *outcome)
@@ -221,7 +233,7 @@ run(const GfAside *statement, List **rows, GfAsideChange *outcome)
 	PG_TRY();
 	{
 		if (rows != NULL)
-			*rows = query(connection, statement->sql, statement->parameters);
+			*rows = in_utf8(connection, query(connection, statement->sql, statement->parameters));
 		else
 			*outcome = change(connection, statement);
 	}

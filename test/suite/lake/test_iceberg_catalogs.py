@@ -364,3 +364,12 @@ def test_hive_table_whose_writers_take_no_lock_is_not_written(db, new_iceberg):
     iceberg.import_into(db)
     db.fails("INSERT INTO remote.t VALUES (1)", "0A000", "lock-enabled")
     assert db.rows("TABLE remote.t") == []
+
+
+def test_a_jdbc_backend_from_a_database_in_latin1(cluster, iceberg):
+    rows = pa.table({"id": [1]})
+    iceberg.create("café", rows.schema).append(rows)
+    with cluster.session("TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'") as db:
+        iceberg.import_into(db)
+        db.run("INSERT INTO remote.café VALUES (2)")
+        assert db.column("SELECT id FROM remote.café ORDER BY id") == [1, 2]
