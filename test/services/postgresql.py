@@ -116,6 +116,10 @@ class WithExtension(Cluster):
         folder = self.stack.folder / "build" / self.name
         return extension.Build(folder, self.bindir() / "pg_config", self.tools)
 
+    def environment(self) -> dict[str, str]:
+        """With the remotes' password, which the extension must never pick up from here."""
+        return super().environment() | {"PGPASSWORD": PASSWORD, "MYSQL_PWD": PASSWORD}
+
     def download(self) -> None:
         extension.arrow_folder(self.tools)
 

@@ -139,6 +139,31 @@ def test_an_ordinary_role_cannot_borrow_the_servers_trust(db, postgres):
     assert session.value(COUNT) == 1
 
 
+@pytest.mark.alone
+def test_the_servers_passwords_and_certificate_are_not_used(db, pairs):
+    """A client that read either certificate would fail on it."""
+    files = {
+        ".pgpass": f"*:*:*:*:{pairs.password}",
+        ".my.cnf": f"[client]\npassword={pairs.password}\nssl-cert=/dev/null",
+        ".postgresql/postgresql.crt": "no certificate",
+    }
+
+    def as_server(command):
+        db.run(f"COPY (SELECT WHERE false) TO PROGRAM $$cd && umask 077 && {command}$$")
+
+    as_server(f"test $PGPASSWORD = {pairs.password} -a $MYSQL_PWD = {pairs.password}")
+    try:
+        for name, text in files.items():
+            as_server(f"mkdir -p .postgresql && echo '{text}' > {name}")
+        encrypted = {"jdbc-url": url(pairs, query="?sslmode=require")}
+        override(db, pairs, encrypted)
+        assert db.value(COUNT) == 0
+        override(db, pairs, encrypted | {"jdbc-password": ""})
+        db.fails(COUNT, "28000", "no password supplied|using password: NO")
+    finally:
+        as_server(f"rm -f {' '.join(files)}")
+
+
 def test_a_view_reads_with_its_owners_mapping(db, pairs):
     role = db.create_role()
     db.run(f"CREATE VIEW shown AS TABLE remote.t; GRANT SELECT ON shown TO {role}")
