@@ -1,5 +1,5 @@
 -- The SQL that Oracle and SQL Server are sent, through a wrapper that has no remote behind it.
--- Neither server has run it. The comments name the syntax to hold it against.
+-- Neither server has run it. The comments name the pages that it was checked against.
 \pset format unaligned
 \pset tuples_only on
 \set VERBOSITY terse
@@ -11,7 +11,7 @@ CREATE FOREIGN DATA WRAPPER preview
 CREATE SERVER preview FOREIGN DATA WRAPPER preview OPTIONS (dialect 'oracle');
 CREATE USER MAPPING FOR CURRENT_USER SERVER preview;
 CREATE FOREIGN TABLE item (
-    id bigint NOT NULL, line int OPTIONS (column_name 'odd"]name'), name varchar(20), code char(3),
+    id bigint NOT NULL, line int OPTIONS (column_name 'odd ]name'), name varchar(20), code char(3),
     price numeric(8, 2), weight float8, day date, at timestamp(3)
 ) SERVER preview OPTIONS (primary_key 'id, line');
 CREATE TEMPORARY TABLE wanted AS SELECT n AS id, n * 10 AS line FROM generate_series(1, 2) n;
@@ -54,7 +54,7 @@ SELECT sent(statement) FROM unnest(ARRAY[
     'DELETE FROM item WHERE id = 1'
 ]) statement;
 
--- Oracle Database SQL Language Reference: "Database Object Naming Rules", "Datetime Literals",
+-- Oracle Database SQL Language Reference: "Database Object Naming Rules", "Literals" (for DATE),
 -- "IN Condition", and SELECT's row_limiting_clause, which cannot stand with for_update_clause.
 TABLE conditions;
 SELECT sent('SELECT count(*) FROM item');
@@ -63,14 +63,14 @@ SELECT sent('SELECT id FROM item LIMIT 5 OFFSET 10');
 SELECT sent('SELECT id FROM item LIMIT 5 FOR UPDATE OF item') ~ 'app"."item" FOR UPDATE$';
 SELECT name FROM wanted JOIN item USING (id, line) WHERE day = '2024-02-29';
 
--- "MERGE", whose update may not assign a column of its ON condition, and "INSERT".
+-- "MERGE", whose update may not assign a column of its ON condition.
 TABLE writes;
 
--- A list may have 1,000 items.
+-- "Expression Lists": one may have 1,000 items.
 SELECT regexp_replace(sql, '(\d+), [\d, ]+, (\d+)', '\1 .. \2', 'g')
 FROM sent(format('SELECT id FROM item WHERE id = ANY (%L)', ARRAY(SELECT generate_series(1, 1500)))) sql;
 
--- Transact-SQL reference: "Database identifiers", "Constants", "Backslash (Line Continuation)",
+-- Transact-SQL reference: "Constants", "Backslash (Line Continuation)",
 -- "COUNT_BIG", "TOP" and "Table hints". It has no row values.
 ALTER SERVER preview OPTIONS (SET dialect 'sqlserver');
 TABLE conditions;
@@ -86,6 +86,16 @@ TABLE writes;
 -- The other dialects are tested on their servers. This is for comparison.
 ALTER SERVER preview OPTIONS (SET dialect 'mysql');
 TABLE conditions;
+
+-- Nothing can be written, and only a superuser can look.
+INSERT INTO item (id, line) VALUES (1, 2);
+DELETE FROM item;
+TRUNCATE item;
+ANALYZE item;
+CREATE USER MAPPING FOR PUBLIC SERVER preview;
+SET ROLE pg_read_all_data;
+EXPLAIN SELECT id FROM item;
+RESET ROLE;
 
 SET client_min_messages = warning;
 DROP VIEW conditions, writes;

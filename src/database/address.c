@@ -379,6 +379,7 @@ read_sqlserver(Url *url)
 {
 	GfAddress *address = url->address;
 	char *instance;
+	bool has_port;
 
 	(void) skip_prefix(&url->rest, "//");
 	for (char *item = cut(url->rest, ';'), *next; item != NULL && strchr(item, '='); item = next)
@@ -387,6 +388,8 @@ read_sqlserver(Url *url)
 
 		add_parameter(url, item, read_braced(url, value, &next));
 	}
+	has_port = gf_option(url->parameters, "portnumber") != NULL ||
+	           (strchr(url->rest, ':') != NULL && *url->rest != '[');
 	url->default_port = read_port(url, gf_option(url->parameters, "portnumber"));
 	address->instance = gf_option(url->parameters, "instancename");
 	if ((instance = cut(url->rest, '\\')) != NULL)
@@ -394,6 +397,10 @@ read_sqlserver(Url *url)
 		url->default_port = read_port(url, cut(instance, ':'));
 		address->instance = instance;
 	}
+
+	/* As in Microsoft's JDBC driver, a port wins over an instance. */
+	if (has_port)
+		address->instance = NULL;
 	if (*url->rest == '\0' && gf_option(url->parameters, "servername"))
 		url->rest = pstrdup(gf_option(url->parameters, "servername"));
 	read_hosts(url, url->rest);
@@ -401,9 +408,10 @@ read_sqlserver(Url *url)
 	address->database = gf_option(url->parameters, "databasename");
 	if (address->database == NULL)
 		address->database = gf_option(url->parameters, "database");
-	if (!parameter_is(url, "encrypt", "strict") && !flag(url, "encrypt", true))
+	address->tls_first = parameter_is(url, "encrypt", "strict");
+	if (!address->tls_first && !flag(url, "encrypt", true))
 		address->tls = GF_TLS_OFF;
-	else if (flag(url, "trustservercertificate", false))
+	else if (!address->tls_first && flag(url, "trustservercertificate", false))
 		address->tls = GF_TLS_REQUIRED;
 	else
 		address->tls = GF_TLS_VERIFY_HOST;

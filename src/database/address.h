@@ -46,6 +46,7 @@ typedef struct GfAddress
 	const char *search_path; /* PostgreSQL: the URL's currentSchema */
 	const char *server_role; /* PostgreSQL: libpq's target_session_attrs */
 	bool binds_channel;      /* PostgreSQL: SCRAM must be tied to the TLS session */
+	bool tls_first;          /* SQL Server: strict encryption, which always verifies */
 	const char *instance;    /* SQL Server's named instance, or Oracle's SID */
 	const char *odbc_driver;
 } GfAddress;

@@ -1,7 +1,7 @@
 /*
- * Oracle's SQL, from release 12.1. Written from its SQL Language Reference and never run against a
- * server, so it pushes down little: comparisons of exact numbers and dates, and text equality as
- * a hint, since NLS_COMP may make that case-blind.
+ * Oracle's SQL, from release 12.1. It has never run against a server (sql/dialects.sql says what
+ * was checked), so it pushes down little: comparisons of exact numbers and dates, and text
+ * equality as a hint, since NLS_COMP may make that case-blind.
  */
 #include "postgres.h"
 

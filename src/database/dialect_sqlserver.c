@@ -1,7 +1,7 @@
 /*
- * SQL Server's SQL. Written from its Transact-SQL reference and never run against a server, so it
- * pushes down little: comparisons of exact numbers, bits and dates, and text equality as a hint,
- * since that ignores trailing spaces and usually case.
+ * SQL Server's SQL. It has never run against a server (sql/dialects.sql says what was checked), so
+ * it pushes down little: comparisons of exact numbers, bits and dates, and text equality as a
+ * hint, since that ignores trailing spaces and usually case.
  */
 #include "postgres.h"
 

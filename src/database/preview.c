@@ -2,9 +2,11 @@
  * Shows the SQL of a dialect where no server of that kind is at hand, as in the regression tests.
  *
  * The extension creates no such wrapper: see sql/dialects.sql. A table's columns are taken to be
- * stored as they are declared, and its rows cannot be read.
+ * stored as they are declared. It is for superusers, and has no rows to read or write.
  */
 #include "postgres.h"
+
+#include "miscadmin.h"
 
 #include "database/preview.h"
 #include "database/source.h"
@@ -89,6 +91,9 @@ open_table(GfTable *table)
 	GfRemoteTable *remote = palloc(sizeof(GfRemoteTable));
 	GfIndex key = {table->key, true};
 
+	if (!superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+		        errmsg("only a superuser can use a preview server"));
 	*remote = (GfRemoteTable){
 		.sql = {"app", table->name},
 		.product = products[gf_option_enum(table->options, "dialect", dialect_names, 0)],

@@ -44,7 +44,7 @@ add_attribute(StringInfo out, const char *name, const char *value)
 	appendStringInfoString(out, braced ? "};" : ";");
 }
 
-/* The vendors' drivers take DBQ or Address. Others take Server, Port and Database. */
+/* Oracle's driver takes DBQ, and Microsoft's prefers Address to Server. Others need Port. */
 static char *
 connection_string(const GfAddress *address, const GfHost *host)
 {
@@ -72,7 +72,10 @@ connection_string(const GfAddress *address, const GfHost *host)
 		add_attribute(&out, "Address",
 		              address->instance ? psprintf("%s\\%s", host->name, address->instance)
 		                                : psprintf("tcp:%s,%d", host->name, host->port));
-		add_attribute(&out, "Encrypt", address->tls == GF_TLS_OFF ? "no" : "yes");
+		add_attribute(&out, "Encrypt",
+		              address->tls_first           ? "strict"
+		              : address->tls == GF_TLS_OFF ? "no"
+		                                           : "yes");
 		add_attribute(&out, "TrustServerCertificate",
 		              address->tls == GF_TLS_VERIFY_HOST ? "no" : "yes");
 	}
@@ -100,6 +103,8 @@ connect_link(GfLink *link, const GfAddress *address, const GfHost *host)
 	if (address->is_oracle && address->odbc_driver == NULL)
 		return gf_link_lose(link,
 		                    "The server option \"odbc_driver\" must name Oracle's ODBC driver.");
+	if (address->is_oracle && address->user != NULL && *address->user == '/')
+		return gf_link_lose(link, "The user \"/\" would log in as this server's system account.");
 	if (!odbc->started)
 	{
 		GfOdbcJob *job = gf_odbc_job(GF_ODBC_CONNECT, connection_string(address, host), NIL);

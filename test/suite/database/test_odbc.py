@@ -7,6 +7,7 @@ of the Oracle dialect's SQL, given a table `dual`, but none of SQL Server's.
 import datetime
 from decimal import Decimal
 
+import psycopg
 import pytest
 
 from support.databases import eventually, fill, stored
@@ -130,3 +131,9 @@ def test_a_wrong_password(postgres, import_as):
     with pytest.raises(Exception, match="password authentication failed") as failure:
         import_as("jdbc-sqlserver", **{"jdbc-password": "marker;Port=1}"})
     assert "marker" not in str(failure.value)
+
+
+def test_oracle_is_not_entered_as_the_servers_system_account(db, postgres, import_as):
+    postgres.run("CREATE TABLE t (id int)")
+    with pytest.raises(psycopg.Error, match="system account"):
+        import_as("jdbc-oracle", **{"jdbc-user": "/"})
