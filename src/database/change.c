@@ -16,13 +16,13 @@
 static void
 require_rollback(const GfTable *table)
 {
-	const char *engine = gf_remote_table(table)->nontransactional_engine;
+	const char *problem = gf_remote_table(table)->rollback_problem;
 
-	if (engine != NULL && !gf_option_bool(table->options, "allow_nontransactional", false))
+	if (problem != NULL && !gf_option_bool(table->options, "allow_nontransactional", false))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		        errmsg("cannot write to foreign table \"%s\"", table->name),
-		        errdetail("Its engine, %s, cannot roll a write back.", gf_remote_text(engine, -1)),
-		        errhint("Convert it to InnoDB, or accept that with the table option "
+		        errdetail("%s", gf_remote_text(problem, -1)),
+		        errhint("Write to an InnoDB table, or accept that with the table option "
 		                "allow_nontransactional 'true'."));
 }
 

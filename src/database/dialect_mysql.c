@@ -111,6 +111,7 @@ const GfDialect gf_dialect_mysql = {
 	.from_unsigned = "CAST(@1 AS SIGNED)",
 	.from_unsigned_64 = "CAST(@1 AS DECIMAL(20))",
 	.from_zero_date = "IF(MONTH(@1) > 0 AND DAYOFMONTH(@1) > 0, @1, NULL)",
+	.date_check = "(" GF_MYSQL_DATE_CHECK " + (MONTH(@1) * DAYOFMONTH(@1) <=> 0))",
 
 	.text = GF_TEXT_CONVERTS,
 	.unicode = "utf8mb4",

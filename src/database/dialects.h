@@ -11,4 +11,7 @@ extern const GfDialect gf_dialect_mysql; /* MariaDB's too */
 extern const GfDialect gf_dialect_oracle;
 extern const GfDialect gf_dialect_sqlserver;
 
+/* The greatest integer. Adding to it raises the error for a zero date, whose message quotes it. */
+#define GF_MYSQL_DATE_CHECK "18446744073709551615"
+
 #endif

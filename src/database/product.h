@@ -20,7 +20,6 @@ typedef struct GfRemoteColumn
 	const char *problem;   /* why it has no type */
 	const char *cast;      /* the remote type that a written value must be cast to */
 	bool needs_check;      /* the remote alters some values that only check_value() refuses */
-	bool has_zero_dates;   /* it may hold them */
 	bool generated;        /* it is computed, and takes no value */
 	bool auto_incremented; /* its default is the link's generated_key */
 } GfRemoteColumn;
@@ -40,9 +39,9 @@ typedef struct GfRemoteTable
 	List *indexes;   /* of GfRemoteIndex */
 	int unique_keys; /* of any kind, where an upsert would meet them all */
 	double rows;
-	const char *nontransactional_engine; /* set if writes cannot be rolled back */
-	bool takes_bulk;                     /* the bulk route does just what INSERT does */
-	bool divisible;                      /* sessions that share a snapshot see the same rows */
+	const char *rollback_problem; /* why writes may not be rolled back, as a sentence */
+	bool takes_bulk;              /* the bulk route does just what INSERT does */
+	bool divisible;               /* sessions that share a snapshot see the same rows */
 
 	/* Set when it is bound to a foreign table. */
 	const GfProduct *product;

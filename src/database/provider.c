@@ -103,7 +103,7 @@ nulls_zero_dates(const GfRemoteColumn *column, List *options)
 {
 	static const char *const choices[] = {"error", "null", NULL};
 
-	return column->has_zero_dates && gf_option_enum(options, "zero_dates", choices, 0) == 1;
+	return column->sql.has_zero_dates && gf_option_enum(options, "zero_dates", choices, 0) == 1;
 }
 
 static void

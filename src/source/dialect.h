@@ -116,6 +116,7 @@ struct GfDialect
 	const char *from_unsigned;
 	const char *from_unsigned_64;
 	const char *from_zero_date;
+	const char *date_check; /* a condition that is an error for a zero date, and else holds */
 
 	/* Text. */
 	GfTextSupport text;

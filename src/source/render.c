@@ -169,7 +169,7 @@ write_join(GfRenderer *renderer, const GfRelation *join, List **existence_tests)
 	return parts[0];
 }
 
-/* An item of FROM. Semi and anti joins become conditions, which its rows must then pass. */
+/* An item of FROM. Semi and anti joins and checks of dates become conditions on its rows. */
 static const char *
 write_relation(GfRenderer *renderer, const GfRelation *relation, const char *name,
                List **existence_tests)
@@ -178,6 +178,7 @@ write_relation(GfRenderer *renderer, const GfRelation *relation, const char *nam
 
 	if (!relation->table)
 		return write_join(renderer, relation, existence_tests);
+	*existence_tests = list_concat(*existence_tests, gf_write_date_checks(renderer, relation));
 	initStringInfo(&sql);
 	if (name)
 		gf_render_name(renderer->dialect, &sql, name);
@@ -507,14 +508,15 @@ write_assignments(GfRenderer *renderer, const GfQuery *query)
 static const char *
 write_change(GfRenderer *renderer, const GfQuery *query, const GfAdditions *additions)
 {
+	List *date_checks = NIL;
 	const char *parts[3];
 
 	if (!renderer->dialect->changes || !query->from->table || query->hints)
 		return NULL;
 	renderer->changing = true;
-	parts[0] = write_relation(renderer, query->from, additions->table, NULL);
+	parts[0] = write_relation(renderer, query->from, additions->table, &date_checks);
 	parts[1] = query->command == GF_UPDATE ? write_assignments(renderer, query) : NULL;
-	parts[2] = write_where(renderer, query, additions, NIL);
+	parts[2] = write_where(renderer, query, additions, date_checks);
 	return gf_fill_all(query->command == GF_UPDATE ? "UPDATE @1 SET @2@3" : "DELETE FROM @1@3",
 	                   parts, InvalidOid);
 }
@@ -522,6 +524,8 @@ write_change(GfRenderer *renderer, const GfQuery *query, const GfAdditions *addi
 static const char *
 write_statement(GfRenderer *renderer, const GfQuery *query, const GfAdditions *additions)
 {
+	if (renderer->dialect->date_check)
+		renderer->used_columns = gf_columns_used_remotely(query);
 	return (query->command == GF_SELECT ? write_select : write_change)(renderer, query, additions);
 }
 

@@ -37,12 +37,13 @@ typedef enum GfStoredAs
 typedef struct GfSqlColumn
 {
 	GfStoredAs storage;
-	bool not_null;    /* the remote enforces it */
-	bool is_unsigned; /* of an integer or ticks */
-	int bits;         /* of an integer or ticks: 8, 16, 24, 32 or 64. Else 0 */
-	int digits;       /* if positive, no value has more before its point */
-	int64 tick;       /* in microseconds */
-	bool zero_dates;  /* a date with a zero month or day is delivered as NULL */
+	bool not_null;       /* the remote enforces it */
+	bool is_unsigned;    /* of an integer or ticks */
+	int bits;            /* of an integer or ticks: 8, 16, 24, 32 or 64. Else 0 */
+	int digits;          /* if positive, no value has more before its point */
+	int64 tick;          /* in microseconds */
+	bool has_zero_dates; /* it may hold a date with a zero month or day */
+	bool zero_dates;     /* which is delivered as NULL, and is otherwise an error */
 
 	/* Of text, in the remote's words: utf8mb4 or UTF8, say. NULL stands for UTF-8. */
 	const char *charset;

@@ -16,6 +16,7 @@ typedef struct GfRenderer
 	List *slots;
 	const char *reason; /* of the latest refusal */
 	int depth;
+	List *used_columns; /* of GfExpr, if the dialect checks dates */
 
 	bool judging;
 	bool literals;         /* no placeholders at all */
@@ -55,6 +56,12 @@ extern GfStatement gf_resolve_slots(GfRenderer *renderer, const char *fragment);
 /* render_extent.c */
 
 extern bool gf_extent_fits(const GfDialect *dialect, const GfExpr *expr);
+
+/* render_zero_dates.c */
+
+/* Of GfExpr: those whose values the remote does more with than to send them. */
+extern List *gf_columns_used_remotely(const GfQuery *query);
+extern List *gf_write_date_checks(GfRenderer *renderer, const GfRelation *table);
 
 /* render_bound.c */
 

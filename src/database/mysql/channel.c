@@ -23,6 +23,7 @@
 #include "storage/latch.h"
 #include "utils/timestamp.h"
 
+#include "database/dialects.h"
 #include "database/mysql/channel.h"
 
 /* Codes that only MySQL has. The last is its last word to an idle client. */
@@ -119,11 +120,28 @@ sqlstate_of(MYSQL *mysql)
 	return mysql_sqlstate(mysql);
 }
 
+/* The message quotes the dialect's date_check, which may be cut short, and so names the column. */
+static GfStep
+report_zero_date(GfLink *link, const char *check)
+{
+	const char *column = check + strcspn(check, "`");
+	const char *end = strstr(column, "`)");
+	int length = (int) (end != NULL ? end + 1 - column : (ptrdiff_t) strlen(column));
+	char message[sizeof(link->fault.message)];
+
+	snprintf(message, sizeof(message),
+	         "Column %.*s holds a date with a zero month or day. Set the table option zero_dates "
+	         "to 'null' to read such values as NULL.",
+	         length, column);
+	return gf_link_fail(link, GF_FAULT_OTHER, "22008", message);
+}
+
 static GfStep
 report_error(GfChannel *channel)
 {
 	unsigned int code = mysql_errno(&channel->mysql);
 	const char *message = mysql_error(&channel->mysql);
+	const char *date_check = strstr(message, GF_MYSQL_DATE_CHECK " + (");
 	bool changed =
 		code == ER_BAD_FIELD_ERROR || code == ER_NO_SUCH_TABLE || code == ER_TABLE_DEF_CHANGED;
 
@@ -132,6 +150,9 @@ report_error(GfChannel *channel)
 	    code == ER_CLIENT_INTERACTION_TIMEOUT ||
 	    strcmp(mysql_sqlstate(&channel->mysql), "08S01") == 0)
 		return gf_link_lose(channel->link, message);
+
+	if (code == ER_DATA_OUT_OF_RANGE && date_check != NULL && strstr(date_check, "(month(") != NULL)
+		return report_zero_date(channel->link, date_check);
 
 	/* The guard of an upsert is a subquery with two rows: see dml.c. */
 	if (code == ER_SUBQUERY_NO_1_ROW)

@@ -36,7 +36,8 @@ static const char columns_sql[] =
 	" ORDER BY CAST(table_name AS BINARY), ordinal_position";
 
 static const char table_sql[] =
-	"SELECT CAST(t.table_rows AS CHAR), CASE WHEN e.transactions = 'NO' THEN e.engine END"
+	"SELECT CAST(t.table_rows AS CHAR), CASE WHEN e.transactions = 'NO' THEN e.engine END,"
+	" t.table_type"
 	" FROM information_schema.tables t LEFT JOIN information_schema.engines e USING (engine)"
 	" WHERE t.table_schema = ? AND t.table_name = ?";
 
@@ -173,11 +174,11 @@ read_column(char **row)
 	column->type = rule->type;
 	column->typmod = typmod_of(rule->type, row);
 	column->generated = strstr(row[EXTRA], "VIRTUAL GEN") || strstr(row[EXTRA], "STORED GEN");
-	column->has_zero_dates = rule->kind == GF_MYSQL_KIND_DATE;
 	column->auto_incremented = strstr(row[EXTRA], "auto_increment") != NULL;
 	column->sql = (GfSqlColumn){.storage = rule->storage,
 	                            .not_null = strcmp(row[NULLABLE], "NO") == 0,
 	                            .bits = rule->bits,
+	                            .has_zero_dates = rule->kind == GF_MYSQL_KIND_DATE,
 	                            .charset = *row[CHARSET] ? row[CHARSET] : NULL,
 	                            .collation = *row[COLLATION] ? row[COLLATION] : NULL};
 	mysql->kind = rule->kind;
@@ -228,12 +229,15 @@ read_details(GfConnection *connection, GfRemoteTable *table, List *names)
 {
 	ListCell *cell;
 
-	foreach (cell, gf_query_texts(connection, table_sql, names, 2, 0))
+	foreach (cell, gf_query_texts(connection, table_sql, names, 3, 0))
 	{
 		char **row = lfirst(cell);
 
 		table->rows = strtod(row[0], NULL);
-		table->nontransactional_engine = *row[1] != '\0' ? row[1] : NULL;
+		if (*row[1] != '\0')
+			table->rollback_problem = psprintf("Its engine, %s, cannot roll a write back.", row[1]);
+		else if (strcmp(row[2], "VIEW") == 0)
+			table->rollback_problem = gf_mysql_view_rollback_problem(connection, names);
 	}
 	read_indexes(connection, table, names);
 }

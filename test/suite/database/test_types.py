@@ -197,6 +197,17 @@ def test_zero_dates(db, any_mysql):
     assert db.column("SELECT id FROM remote.t WHERE ts < '2025-01-01'") == [3]
 
 
+@pytest.mark.parametrize("kind", ["datetime", "timestamp NULL"])
+def test_a_change_stops_at_a_zero_date(db, any_mysql, kind):
+    any_mysql.run(f"SET sql_mode = ''; CREATE TABLE t (id int PRIMARY KEY, a {kind}, b {kind})")
+    any_mysql.run("INSERT INTO t VALUES (1, NULL, NULL), (2, 0, NULL)")
+    any_mysql.import_into(db)
+    db.fails("DELETE FROM remote.t WHERE a < '2000-01-01'", "22008", "`a`.*zero_dates")
+    db.fails("UPDATE remote.t SET b = a", "22008", "`a`.*zero_dates")
+    db.run("UPDATE remote.t SET a = '1999-01-01' WHERE id = 2")
+    assert db.run("DELETE FROM remote.t WHERE a < '2000-01-01'").rowcount == 1
+
+
 def test_zero_dates_in_a_column_that_is_not_null(db, mariadb):
     mariadb.run("SET sql_mode = ''; CREATE TABLE t (d date NOT NULL); INSERT INTO t VALUES (0)")
     mariadb.import_into(db, zero_dates="null")

@@ -224,6 +224,26 @@ def test_myisam_needs_the_tables_consent(db, any_mysql):
     assert stored(any_mysql) == [(1,)]
 
 
+def test_the_engine_behind_a_view_is_checked(db, any_mysql):
+    any_mysql.run(
+        """CREATE TABLE t (id int); CREATE TABLE `my``isam` (id int) ENGINE = MyISAM;
+           CREATE VIEW safe AS SELECT id FROM t WHERE concat(id) <> 'from `no`.`table`';
+           CREATE VIEW joined AS SELECT m.id FROM t JOIN `my``isam` m ON m.id > t.id;
+           CREATE VIEW unsafe AS SELECT id FROM joined"""
+    )
+    any_mysql.import_into(db)
+    for view in ("safe", "unsafe"):
+        db.run(
+            f"""CREATE FOREIGN TABLE {view} (id int) SERVER lake
+                OPTIONS (catalog '{any_mysql.catalog}', schema '{any_mysql.schema}')"""
+        )
+    db.run("INSERT INTO safe VALUES (1)")
+    db.fails("INSERT INTO unsafe VALUES (2)", "0A000", "(?s)my`isam.*MyISAM")
+    db.run("ALTER FOREIGN TABLE unsafe OPTIONS (allow_nontransactional 'true')")
+    db.run("INSERT INTO unsafe VALUES (2)")
+    assert db.column("TABLE unsafe") == [2]
+
+
 def test_inserts_are_batched(db, remote):
     remote.run("CREATE TABLE t (id int PRIMARY KEY, v int)")
     relay = remote.relay()

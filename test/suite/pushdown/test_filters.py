@@ -141,7 +141,22 @@ def test_zero_dates_agree_with_what_is_read(mysql_source):
     mysql_source.remote.import_into(db)
     db.run("ALTER FOREIGN TABLE remote.t ALTER d DROP NOT NULL")
     db.fails("SELECT d FROM remote.t", match='column "d"')
-    assert db.column("SELECT id FROM remote.t WHERE d IS NULL") == []
+    for sql in (
+        "SELECT id FROM remote.t WHERE d IS NULL",
+        "SELECT id FROM remote.t WHERE d < '2025-01-01'",
+        "SELECT id FROM remote.t WHERE d > '2024-01-01' AND id > 1",
+        "SELECT count(d) FROM remote.t",
+        "SELECT max(d) FROM remote.t",
+        "SELECT count(*) FROM remote.t GROUP BY extract(year FROM d)",
+        "SELECT id FROM remote.t ORDER BY d OFFSET 2",
+        "SELECT count(b.d) FROM remote.t a LEFT JOIN remote.t b USING (id)",
+        "DELETE FROM remote.t WHERE d < '2000-01-01'",
+    ):
+        for pushdown in ("off", "on"):
+            db.run(f"SET gravflink.enable_pushdown = {pushdown}")
+            db.fails(sql, "22008", '(?s)[`"]d[`"] holds.*zero_dates|zero_dates.*column "d"')
+    assert db.value("SELECT count(*) FROM remote.t") == 3
+    assert db.value("SELECT d::text FROM remote.t WHERE id = 3") == "2024-02-29"
 
     db.run("ALTER FOREIGN TABLE remote.t OPTIONS (zero_dates 'null')")
     assert db.column("SELECT id FROM remote.t WHERE d IS NULL ORDER BY id") == [1, 2]
