@@ -194,7 +194,7 @@ def test_a_local_time_near_an_instant(database):
     database.db.run("SET timezone = 'America/New_York'")  # where that hour from 01:00 came twice
     sql = "SELECT id FROM remote.t WHERE at <= timestamptz '2024-11-03 01:30-04'"
     assert database.keeps(sql) == 1
-    assert re.search("Remote SQL: .* WHERE .at. <= ", database.db.plan(sql))
+    assert re.search("Remote SQL: .* WHERE (.* AND )?.at. <= ", database.db.plan(sql))
 
 
 def test_the_least_instant_as_a_parameter(postgres_source):
