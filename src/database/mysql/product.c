@@ -42,7 +42,8 @@ static const char table_sql[] =
 	" WHERE t.table_schema = ? AND t.table_name = ?";
 
 static const char indexes_sql[] =
-	"SELECT column_name, CAST(seq_in_index AS CHAR), CAST(non_unique AS CHAR), index_name"
+	"SELECT column_name, CAST(seq_in_index AS CHAR), CAST(non_unique AS CHAR), index_name,"
+	" CAST(sub_part AS CHAR)"
 	" FROM information_schema.statistics WHERE table_schema = ? AND table_name = ?"
 	" AND index_type IN ('BTREE', 'HASH') ORDER BY index_name, seq_in_index";
 
@@ -209,13 +210,14 @@ read_indexes(GfConnection *connection, GfRemoteTable *table, List *names)
 	bool cut = false;
 	ListCell *cell;
 
-	foreach (cell, gf_query_texts(connection, indexes_sql, names, 4, 0))
+	foreach (cell, gf_query_texts(connection, indexes_sql, names, 5, 0))
 	{
 		char **row = lfirst(cell);
 		bool first = number(row[1]) == 1;
 		bool unique = number(row[2]) == 0;
 
-		table->unique_keys += first && unique;
+		/* A key on a column's prefix is also a key on the whole column, and so counts twice. */
+		table->unique_keys += unique ? first + (*row[4] != '\0') : 0;
 		if (!first && !cut && *row[0] == '\0' && table->indexes != NIL)
 			((GfRemoteIndex *) llast(table->indexes))->unique = false;
 		cut = (cut && !first) || *row[0] == '\0';

@@ -214,6 +214,14 @@ def test_a_column_narrowed_meanwhile_rounds_nothing(db, remote):
     assert stored(remote) == [(1,)]
 
 
+def test_an_upsert_leaves_a_row_whose_key_only_starts_alike(db, any_mysql):
+    any_mysql.run("CREATE TABLE t (s varchar(9), v int, PRIMARY KEY (s(3)))")
+    any_mysql.import_into(db)
+    db.run("INSERT INTO remote.t VALUES ('abcd', 1), ('abcd', 2)")
+    db.fails("INSERT INTO remote.t VALUES ('abce', 3)", "23505")
+    assert db.rows("TABLE remote.t") == [("abcd", 2)]
+
+
 def test_myisam_needs_the_tables_consent(db, any_mysql):
     any_mysql.run("CREATE TABLE t (id int PRIMARY KEY) ENGINE = MyISAM")
     any_mysql.import_into(db)
