@@ -82,3 +82,15 @@ def test_each_server_needs_usage_and_a_mapping(db, home, path_map):
     session.fails("SELECT * FROM t", "42501", "first")
     db.run(f"GRANT USAGE ON FOREIGN SERVER first TO {role}")
     session.fails("SELECT * FROM t", "42704", "first")
+
+
+def test_a_cache_lends_no_role_the_mapping_of_another(db, home, path_map):
+    cache = {"lookup_cache": "partial", "lookup_partial_cache_max_rows": 1000}
+    declare(db, "t", "id bigint, v text", path_map=path_map, **cache)
+    db.run(f"""
+        GRANT SELECT ON t TO PUBLIC; GRANT USAGE ON FOREIGN SERVER yt, first TO PUBLIC;
+        DROP USER MAPPING IF EXISTS FOR PUBLIC SERVER yt;
+        CREATE USER MAPPING FOR PUBLIC SERVER yt OPTIONS (token '{home.token}')""")
+    for role in (db.create_role(), db.create_role()):
+        db.run(f"CREATE USER MAPPING FOR {role} SERVER first OPTIONS (token '{home.token}')")
+        assert "Cache Hits: 0" in db.another(role).plan(JOIN, "ANALYZE")
