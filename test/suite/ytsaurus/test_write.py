@@ -186,6 +186,16 @@ def test_on_conflict_looks_keys_up_in_batches(db, steered):
     assert stored(steered, "t") == [(i, str(i) if i % 2 or i == 4 else "old") for i in range(200)]
 
 
+def test_on_conflict_across_old_and_new_partitions(db, home):
+    db.run(f"""
+        CREATE FOREIGN TABLE t (id bigint, day date, v text) SERVER yt OPTIONS
+            (path '{home.path}/t', primary_key 'id', partition_key 'day', partition_scale 'day');
+        INSERT INTO t VALUES (3, '2024-05-01', 'old'), (4, '2024-05-02', 'old')""")
+    db.run("""INSERT INTO t SELECT i, date '2024-05-01' + i % 3, 'new' FROM generate_series(0, 5) i
+              ON CONFLICT DO NOTHING""")
+    assert db.column("SELECT v FROM t ORDER BY id") == ["new", "new", "new", "old", "old", "new"]
+
+
 def test_long_insert_commits_in_parts(db, steered):
     pairs(db, steered, 0, rows_in_transaction_limit=100)
     load = "INSERT INTO t SELECT i, 'v' FROM generate_series(1, 250) i"
