@@ -62,6 +62,8 @@ class Flink(HadoopClient):
             "execution.runtime-mode": "batch",
             "execution.target": "remote",
             "parallelism.default": 1,
+            # Else a job with little data runs on one slot, whatever it asks for.
+            "execution.batch.adaptive.auto-parallelism.enabled": "false",
             # Hadoop caches file systems beyond the job that opened them.
             "classloader.check-leaked-classloader": "false",
             "table.exec.resource.default-parallelism": 1,

@@ -12,7 +12,7 @@ import pytest
 import requests
 
 from support.common import setting
-from support.lake import NAMESPACE, Lake
+from support.lake import NAMESPACE
 from support.offload import cluster_says, gateway, is_whole, jobs_of, wait_until
 
 ON = "SET gravflink.flink_offload = on"
@@ -113,12 +113,14 @@ def test_values_at_the_edges(db, lake):
         "m": pa.array([Decimal("1.50"), Decimal("2.25"), None], pa.decimal128(15, 2)),
         "f": pa.array([0.1, float("nan"), -0.0], pa.float32()),
         "s": ["😀", "\uffff", None],
-        "day": pa.array([-800000, 3000000, 0], pa.date32()),
+        "day": [dt.date(1, 1, 1), dt.date(1582, 10, 10), None],
         "at": pa.array(
             [dt.datetime(1969, 12, 31, 23, 59, 59, 999999)] * 3, pa.timestamp("us", "UTC")
         ),
     }
     lake.write("t", pa.table(data))
+    far = pa.array([-800000, 3000000], pa.date32())
+    lake.hold("far", pa.table({"day": far, "at": far.cast(pa.timestamp("us"))}))
     lake.import_into(db, **gateway())
     db.run(f"CREATE TABLE t AS TABLE remote.t; SET timezone = 'Asia/Tokyo'; {ON}")
 
@@ -129,6 +131,10 @@ def test_values_at_the_edges(db, lake):
     assert is_whole(db.plan(exact.format("remote.t")))
     for sql in (exact, "SELECT *, sum(d) OVER () FROM {}"):
         db.same(sql.format("remote.t"), sql.format("t"))
+    assert db.column("SELECT concat(day, ', ', at) FROM remote.far ORDER BY day") == [
+        "0222-09-04 BC, 0222-09-04 00:00:00 BC",
+        "10183-09-21, 10183-09-21 00:00:00",
+    ]
     for local in ("sum(d)", "sum(i + i)", "max(f)", "min(day)", 'min(s COLLATE "en_US")'):
         assert not is_whole(db.plan(f"SELECT {local} FROM remote.t")), local
 
@@ -194,7 +200,7 @@ def test_job_cancelled_on_the_cluster(db, offloaded):
         assert isinstance(query.exception(), psycopg.errors.ExternalRoutineException)
 
 
-def test_rights_to_local_files(db, lake: Lake, warehouse):
+def test_rights_to_local_files(db, lake, warehouse):
     table = lake.write("t", numbers(0, 3))
     lake.import_into(db, **gateway(allowed_local_paths=lake.folder))
     role = db.create_role()

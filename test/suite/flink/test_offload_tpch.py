@@ -1,13 +1,16 @@
 """The TPC-H queries over Iceberg give the local answers on Flink."""
 
+import pytest
+
 from support import tpch
 from support.offload import gateway, is_whole, load_tpch
 
-SCALE = 0.01
+WHOLE = {1, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 19, 21, 22}
 
 
-def test_all_queries(db, lake):
-    load_tpch(lake, SCALE)
+@pytest.mark.parametrize("numbers", [range(1, 9), range(9, 17), range(17, 23)], ids=str)
+def test_queries(db, lake, numbers):
+    load_tpch(lake, 0.01)
     lake.import_into(db, **gateway())
     for table in tpch.TABLES:
         db.run(f"CREATE TABLE {table} AS TABLE remote.{table}")
@@ -17,9 +20,8 @@ def test_all_queries(db, lake):
     expected = tpch.answers(db, "public")
 
     db.run("SET gravflink.flink_offload = on; SET search_path = remote; SET jit = off")
-    plans = {n: db.plan(sql, "COSTS OFF") for n, sql in tpch.QUERIES.items()}
-    assert all("Flink SQL:" in plan for plan in plans.values())
-    whole = {n for n, plan in plans.items() if is_whole(plan)}
-    assert whole >= {1, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 19, 21, 22}, whole
-
-    assert tpch.answers(db, "remote") == expected
+    for number in numbers:
+        plan = db.plan(tpch.QUERIES[number], "COSTS OFF")
+        assert is_whole(plan) if number in WHOLE else "Flink SQL:" in plan, plan
+        rows = [tuple(map(str, row)) for row in db.rows(tpch.QUERIES[number])]
+        assert rows == expected[number], plan
