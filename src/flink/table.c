@@ -58,6 +58,11 @@ attach(GfTable *table, const GfCatalogTable *named, GfView view)
 
 	if (!gf_flink_can_open_catalog(catalog) || !can_name(named))
 		return;
+
+	/* Flink would go around that service, and so around its rights and credentials. */
+	if (gf_catalog_is(catalog, "lakehouse-iceberg") &&
+	    gf_option(table->server->options, "iceberg_rest_uri") != NULL)
+		return;
 	remote = gf_flink_describe(table, named);
 	if (gf_catalog_is(catalog, "lakehouse-iceberg"))
 		remote->snapshot = "snapshot-id";

@@ -3,9 +3,9 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_authid.h"
 #include "catalog/pg_type_d.h"
-#include "utils/acl.h"
+#include "miscadmin.h"
+#include "nodes/value.h"
 #include "utils/memutils.h"
 
 #include "io/storage/local.h"
@@ -62,41 +62,29 @@ snapshot(const GfTable *table, GfView view, int64 *id)
 	return lake->has_snapshot;
 }
 
-typedef void (*FileVisitor)(GfLake *lake, const GfDataFile *file, double *bytes);
-
-/* Returns what the visits have added up. */
-static double
-visit_files(const GfQuery *query, GfView view, FileVisitor visit)
+/* Of GfDataFile, in the current memory context. */
+static List *
+files_to_read(GfLake *lake, const GfPredicate *predicate)
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "gravflink offer", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	GfLake *lake = gf_lake_pin(gf_query_table(query), view);
 	GfPlan plan = {0};
-	double bytes = 0;
-	ListCell *task;
-	ListCell *file;
+	List *files = NIL;
+	ListCell *cell;
 
-	lake->format->plan(lake, gf_condition_translate(lake, query, NULL), &plan);
-	foreach (task, plan.tasks)
-		foreach (file, ((const GfTask *) lfirst(task))->files)
-			visit(lake, lfirst(file), &bytes);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scratch);
-	return bytes;
-}
-
-static void
-count_bytes(GfLake *lake, const GfDataFile *file, double *bytes)
-{
-	*bytes += (double) Max(file->size, 1);
+	lake->format->plan(lake, predicate, &plan);
+	foreach (cell, plan.tasks)
+		files = list_concat(files, ((const GfTask *) lfirst(cell))->files);
+	return files;
 }
 
 /* A filter that the scanner does not know prunes nothing. */
 static double
 bytes_to_read(const GfQuery *query, GfView view)
 {
+	MemoryContext scratch = gf_storage_scratch();
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	GfLake *lake = gf_lake_pin(gf_query_table(query), view);
 	GfQuery known = *query;
+	double bytes = 0;
 	const char *reason;
 	ListCell *cell;
 
@@ -104,33 +92,62 @@ bytes_to_read(const GfQuery *query, GfView view)
 	foreach (cell, query->filters)
 		if (gf_condition_is_exact(lfirst(cell), &reason))
 			known.filters = lappend(known.filters, lfirst(cell));
-	return visit_files(&known, view, count_bytes);
+	foreach (cell, files_to_read(lake, gf_condition_translate(lake, &known, NULL)))
+		bytes += (double) Max(((const GfDataFile *) lfirst(cell))->size, 1);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return bytes;
 }
 
+/* Only a remote store knows its rights. It is asked for one file in each bucket or cluster. */
 static void
-permit_path(const GfLake *lake, const char *path)
+permit_path(const GfLake *lake, const char *path, int64 size, List **tried)
 {
 	GfLocation location = gf_locate(lake->storage, path);
+	String *root = makeString(psprintf("%s://%s", location.scheme, location.authority));
+	char byte;
 
 	if (location.store == &gf_local_store)
 		gf_local_permit(&location, false);
+	else if (size != 0 && !list_member(*tried, root))
+	{
+		gf_file_read(gf_file_open(lake->storage, path, size), 0, 1, &byte);
+		*tried = lappend(*tried, root);
+	}
 }
 
 static void
-permit_file(GfLake *lake, const GfDataFile *file, double *bytes)
+permit_files(GfLake *lake)
 {
+	List *tried = NIL;
 	ListCell *cell;
+	ListCell *delete_cell;
 
-	permit_path(lake, file->path);
-	foreach (cell, file->deletes)
-		permit_path(lake, ((const GfDeleteFile *) lfirst(cell))->path);
+	foreach (cell, files_to_read(lake, NULL))
+	{
+		const GfDataFile *file = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		permit_path(lake, file->path, file->size, &tried);
+		foreach (delete_cell, file->deletes)
+		{
+			const GfDeleteFile *deletes = lfirst(delete_cell);
+
+			permit_path(lake, deletes->path, deletes->size, &tried);
+		}
+	}
 }
 
 static void
 check_rights(const GfTable *table, GfView view)
 {
-	if (!has_privs_of_role(table->server->user_id, ROLE_PG_READ_SERVER_FILES))
-		visit_files(gf_query_of_table((GfTable *) table, 0), view, permit_file);
+	MemoryContext scratch = gf_storage_scratch();
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	if (!superuser_arg(table->server->user_id))
+		permit_files(gf_lake_pin(table, view));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
 }
 
 const GfOffer gf_lake_offer = {

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from support.differential import Differential
-from support.offload import gateway
+from support.offload import gateway, is_whole
 
 SEED = int(os.environ.get("DIFFERENTIAL_SEED", "1"))
 QUERIES = int(os.environ.get("DIFFERENTIAL_QUERIES", "8"))
@@ -57,6 +57,15 @@ def random_table(rows, seed):
     return pa.table({"id": pa.array(range(rows), pa.int32())} | columns)
 
 
+@pytest.fixture
+def differential(db, lake):
+    for name, rows in {"a": 60, "b": 30}.items():
+        table = random_table(rows, f"{SEED} {name}")
+        lake.write(name, table[: rows // 2], table[rows // 2 :])
+    lake.import_into(db, **gateway())
+    return Differential(db, SEED, [ON])
+
+
 @pytest.mark.parametrize(
     ("shape", "pattern"),
     [
@@ -66,10 +75,34 @@ def random_table(rows, seed):
         ("foreign_join", "JOIN|EXISTS"),
     ],
 )
-def test_random_queries(db, lake, shape, pattern):
-    for name, rows in {"a": 60, "b": 30}.items():
-        table = random_table(rows, f"{SEED} {name}")
-        lake.write(name, table[: rows // 2], table[rows // 2 :])
-    lake.import_into(db, **gateway())
-    differential = Differential(db, SEED, [ON])
+def test_random_queries(differential, shape, pattern):
     differential.check(getattr(differential.queries, shape), QUERIES, f"Flink SQL: .*({pattern})")
+
+
+TESTS = [
+    "c13 IN ('2024-02-29 12:00:00.000001', '1970-01-01', '1969-12-31 23:59:59.999999')",
+    "c14 > '2024-02-29 12:00:00Z' AND c14 <= '2024-02-29 12:00:00.4Z'",
+    "c14 = '1969-12-31 23:59:59.999999Z' OR c11 < '1970-01-01'",
+    r"""c7 IN ('a ', '', 'ab', 'a\b', 'a''b', 'a"b', E'a\nb', '😀', '*/ \u0022')""",
+    "c8 = 'a ' AND c7 <> 'a'",
+    "c3 IN (1, 1.5, -0.01, 9999999999.99) AND c2 NOT IN (1, -9223372036854775808)",
+    "c7 NOT IN ('a', ' ') AND c8 LIKE 'a%b'",
+    "c7 NOT LIKE 'a%a' AND c8 LIKE '%'",
+    "c7 < c8 OR c7 >= 'ab'",
+    "c4 > c5 OR c5 = 99999999999999999999999999999999999999",
+    "c2 / -7 < 0 OR c1 % -7 < 0 OR substr(c7, 2, 1) = ''",
+    "extract(year FROM c11) = 1969 OR length(c7 || c8) = 1",
+]
+
+
+@pytest.mark.usefixtures("differential")
+def test_awkward_constants(db):
+    """As filters, which Flink also hands to the connector, and as values."""
+    db.run("SET gravflink.flink_offload = on")
+    counts = ", ".join(f"count(*) FILTER (WHERE {test})" for test in TESTS)
+    queries = [f"SELECT * FROM @.a WHERE {test}" for test in TESTS[:6]]
+    for query in [*queries, f"SELECT {counts} FROM @.a"]:
+        plan = db.plan(query.replace("@", "remote"))
+        assert is_whole(plan), plan
+        assert "Filter:" not in plan
+        assert db.same(query.replace("@", "remote"), query.replace("@", "copy")) > 0
