@@ -98,11 +98,36 @@ narrow(FileScan *scan, const bool *mask)
 	return before - kept.count;
 }
 
+/* While few rows have failed, carrying them along costs less than copying all the others. */
+static void
+apply_conditions(FileScan *scan, bool may_mask)
+{
+	bool *pending = NULL;
+	ListCell *cell;
+
+	foreach (cell, scan->conditions)
+	{
+		int32 rows = scan->selection.count;
+		bool *mask;
+		int32 kept;
+
+		if (rows == 0)
+			break;
+		mask = gf_filter(lfirst(cell), rows, read_field, scan);
+		kept = gf_mask_intersect(mask, pending, rows);
+		pending = kept < rows && kept > rows / 2 ? mask : NULL;
+		if (kept <= rows / 2)
+			narrow(scan, mask);
+	}
+	scan->batch.mask = may_mask ? pending : NULL;
+	if (pending != NULL && !may_mask)
+		narrow(scan, pending);
+}
+
 static void
 select_rows(FileScan *scan, int32 rows)
 {
 	GfReadCounts *counts = &scan->reading->counts;
-	ListCell *cell;
 
 	scan->selection = (GfSelection){rows};
 	memset(scan->stored, 0, scan->width * sizeof(GfVector *));
@@ -113,9 +138,7 @@ select_rows(FileScan *scan, int32 rows)
 			narrow(scan, gf_deletes_by_position(&scan->deletes, scan->position, rows));
 	if (scan->task.sampler != NULL)
 		narrow(scan, gf_sample(scan->task.sampler, scan->selection.count));
-	foreach (cell, scan->conditions)
-		if (scan->selection.count > 0)
-			narrow(scan, gf_filter(lfirst(cell), scan->selection.count, read_field, scan));
+	apply_conditions(scan, scan->task.allows_masks && scan->deletes.equalities == NIL);
 	if (scan->deletes.equalities != NIL && scan->selection.count > 0)
 		counts->rows_deleted += narrow(
 			scan, gf_deletes_by_equality(&scan->deletes, scan->selection.count, read_field, scan));

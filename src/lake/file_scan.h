@@ -25,6 +25,7 @@ typedef struct GfTaskScan
 	const GfTask *task;
 	GfFile *opened;     /* the file, if it was opened ahead of time */
 	GfSampler *sampler; /* may be NULL */
+	bool allows_masks;  /* see GfBatch */
 } GfTaskScan;
 
 extern GfStream *gf_task_scan_open(GfReading *reading, GfTaskScan task, List *fields,

@@ -208,6 +208,20 @@ gf_filter(const GfPredicate *predicate, int32 rows, GfColumnSource source, void 
 	return mask;
 }
 
+GF_VECTORISED int32
+gf_mask_intersect(bool *restrict mask, const bool *restrict other, int32 rows)
+{
+	uint8 *bytes = (uint8 *) mask;
+	uint16 count = 0;
+
+	if (other != NULL)
+		for (int32 row = 0; row < rows; row++)
+			bytes[row] &= ((const uint8 *) other)[row];
+	for (int32 row = 0; row < rows; row++)
+		count += bytes[row];
+	return count;
+}
+
 GfSelection
 gf_selection_of(const bool *mask, int32 rows)
 {
@@ -237,10 +251,10 @@ gf_selection_of(const bool *mask, int32 rows)
 }
 
 const GfBatch *
-gf_batch_narrow(const GfBatch *batch, int width, const bool *mask)
+gf_filter_batch(const GfBatch *batch, int width, const bool *mask)
 {
 	GfSelection kept = gf_selection_of(mask, batch->rows);
-	GfBatch *result = palloc(sizeof(GfBatch));
+	GfBatch *result = palloc0(sizeof(GfBatch));
 
 	result->rows = kept.count;
 	result->columns = palloc(width * sizeof(GfVector *));

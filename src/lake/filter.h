@@ -13,7 +13,10 @@ typedef const GfVector *(*GfColumnSource)(const GfField *field, void *argument);
 extern bool *gf_filter(const GfPredicate *predicate, int32 rows, GfColumnSource source,
                        void *argument);
 extern GfSelection gf_selection_of(const bool *mask, int32 rows);
-extern const GfBatch *gf_batch_narrow(const GfBatch *batch, int width, const bool *mask);
+extern const GfBatch *gf_filter_batch(const GfBatch *batch, int width, const bool *mask);
+
+/* Clears in a batch's mask what another, if not NULL, has clear. Returns the rows left. */
+extern int32 gf_mask_intersect(bool *mask, const bool *other, int32 rows);
 
 /* Makes the sieve of a leaf that has many values. */
 extern void gf_filter_prepare(GfPredicate *leaf);

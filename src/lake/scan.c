@@ -179,6 +179,7 @@ begin_task(LakeScan *scan)
 	int64 files_before = scan->reading.counts.files;
 	MemoryContext caller;
 
+	task.allows_masks = scan->aggregation != NULL && gf_aggregation_allows_masks(scan->aggregation);
 	scan->task_context = ahead->context != NULL ? ahead->context : create_task_context(scan);
 	*ahead = (Ahead){0};
 	gf_delete_cache_trim(scan->reading.deletes);
@@ -227,7 +228,7 @@ merged_column(const GfField *field, void *argument)
 static void
 narrow_merged(LakeScan *scan, const bool *mask)
 {
-	scan->batch = gf_batch_narrow(scan->batch, list_length(scan->merged_fields), mask);
+	scan->batch = gf_filter_batch(scan->batch, list_length(scan->merged_fields), mask);
 }
 
 static void

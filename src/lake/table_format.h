@@ -79,6 +79,7 @@ typedef struct GfBatch
 {
 	int32 rows;
 	const GfVector **columns;
+	const bool *mask; /* NULL, unless the reader allows masks: then the rows that count */
 } GfBatch;
 
 /* Embedded at the start of its maker's state. It goes with the context it was opened in. */

@@ -44,10 +44,11 @@ static const Size state_sizes[] = {
 /* One accumulator's work on one batch. */
 typedef struct Step
 {
-	const GfAccumulator *accumulator;
+	GfAccumulator accumulator;
 	GfAssignment assignment;
 	int32 rows;
 	const bool *nulls;
+	const bool *mask;
 } Step;
 
 static GfAccumulation
@@ -85,7 +86,7 @@ gf_accumulator(GfAccumulators *accumulators, GfOp op, GfTerm *term)
 static inline State *
 slot_state(const Step *step, int32 slot)
 {
-	return (State *) (step->assignment.states[slot] + step->accumulator->offset);
+	return (State *) (step->assignment.states[slot] + step->accumulator.offset);
 }
 
 static inline State *
@@ -97,7 +98,7 @@ row_state(const Step *step, int32 row)
 static inline bool
 has_value(const Step *step, int32 row)
 {
-	return step->nulls == NULL || !step->nulls[row];
+	return (step->nulls == NULL || !step->nulls[row]) && (step->mask == NULL || step->mask[row]);
 }
 
 /* By slot: its rows that are not NULL. */
@@ -108,7 +109,7 @@ count_in_slots(const Step *step)
 
 	if (step->nulls == NULL)
 		return step->assignment.sizes;
-	counts = palloc0(step->assignment.slot_count * sizeof(int32));
+	counts = palloc0((step->assignment.slot_count + 1) * sizeof(int32));
 	for (int32 row = 0; row < step->rows; row++)
 		counts[step->assignment.slots[row]] += !step->nulls[row];
 	return counts;
@@ -122,7 +123,8 @@ count_values(const Step *step)
 	if (step->assignment.slots == NULL)
 	{
 		for (int32 row = 0; row < step->rows; row++)
-			slot_state(step, row)->count += has_value(step, row);
+			if (has_value(step, row))
+				slot_state(step, row)->count++;
 		return;
 	}
 	counts = count_in_slots(step);
@@ -145,9 +147,10 @@ sum_in_slots(const Step *step, const int64 *values)
 	const int32 *counts = count_in_slots(step);
 	const bool *nulls = step->nulls;
 	int32 rows = step->rows;
-	int64 *restrict sums = palloc0(step->assignment.slot_count * sizeof(int64));
+	int64 *restrict sums = palloc0((step->assignment.slot_count + 1) * sizeof(int64));
 
 	if (nulls == NULL)
+#pragma GCC unroll 4
 		for (int32 row = 0; row < rows; row++)
 			sums[slots[row]] += values[row];
 	else
@@ -159,14 +162,14 @@ sum_in_slots(const Step *step, const int64 *values)
 }
 
 static void
-sum_exact(const Step *step, const GfNumbers *numbers)
+sum_exact(const Step *step, GfNumbers numbers)
 {
-	if (step->assignment.slots != NULL && numbers->narrow != NULL && numbers->bits <= SUMMABLE_BITS)
-		sum_in_slots(step, numbers->narrow);
+	if (step->assignment.slots != NULL && numbers.narrow != NULL && numbers.bits <= SUMMABLE_BITS)
+		sum_in_slots(step, numbers.narrow);
 	else
 		for (int32 row = 0; row < step->rows; row++)
 			if (has_value(step, row))
-				add_exact(row_state(step, row), gf_numbers_wide(numbers, row), 1);
+				add_exact(row_state(step, row), gf_numbers_wide(&numbers, row), 1);
 }
 
 /* A sum of reals is itself rounded to a real at each step. */
@@ -222,8 +225,8 @@ merge_means(State *state, const State *other)
 static void
 sum_reals(const Step *step, const double *values)
 {
-	bool mean = step->accumulator->kind == GF_ACCUMULATE_REAL_MEAN;
-	Oid type = step->accumulator->term->type;
+	bool mean = step->accumulator.kind == GF_ACCUMULATE_REAL_MEAN;
+	Oid type = step->accumulator.term->type;
 
 	for (int32 row = 0; row < step->rows; row++)
 	{
@@ -274,10 +277,10 @@ find_extremes_in_slots(const Step *step, const int64 *values)
 {
 	const int32 *slots = step->assignment.slots;
 	const int32 *counts = count_in_slots(step);
-	int64 inversion = step->accumulator->kind == GF_ACCUMULATE_MIN ? 0 : -1;
-	int64 *restrict least = palloc(step->assignment.slot_count * sizeof(int64));
+	int64 inversion = step->accumulator.kind == GF_ACCUMULATE_MIN ? 0 : -1;
+	int64 *restrict least = palloc((step->assignment.slot_count + 1) * sizeof(int64));
 
-	for (int32 slot = 0; slot < step->assignment.slot_count; slot++)
+	for (int32 slot = 0; slot <= step->assignment.slot_count; slot++)
 		least[slot] = PG_INT64_MAX;
 	for (int32 row = 0; row < step->rows; row++)
 		if ((values[row] ^ inversion) < least[slots[row]] && has_value(step, row))
@@ -286,17 +289,17 @@ find_extremes_in_slots(const Step *step, const int64 *values)
 	{
 		GfScalar value = {.integer = least[slot] ^ inversion};
 
-		if (step->accumulator->term->type == NUMERICOID)
+		if (step->accumulator.term->type == NUMERICOID)
 			value.decimal = least[slot] ^ inversion;
 		if (counts[slot] > 0)
-			offer_extreme(step->accumulator, slot_state(step, slot), value, NULL);
+			offer_extreme(&step->accumulator, slot_state(step, slot), value, NULL);
 	}
 }
 
 static void
 find_extremes(const Step *step, GfTerms *terms, MemoryContext context)
 {
-	GfTerm *term = step->accumulator->term;
+	GfTerm *term = step->accumulator.term;
 	const GfVector *vector;
 
 	if (step->assignment.slots != NULL && gf_field_width(term->field) > 0 &&
@@ -310,8 +313,8 @@ find_extremes(const Step *step, GfTerms *terms, MemoryContext context)
 	{
 		GfScalar value = gf_vector_get(vector, row);
 
-		if (!value.isnull)
-			offer_extreme(step->accumulator, row_state(step, row), value, context);
+		if (!value.isnull && has_value(step, row))
+			offer_extreme(&step->accumulator, row_state(step, row), value, context);
 	}
 }
 
@@ -325,13 +328,13 @@ gf_accumulate(const GfAccumulators *accumulators, GfTerms *terms, const GfAssign
 	{
 		const GfAccumulator *accumulator = lfirst(cell);
 		GfTerm *term = accumulator->term;
-		Step step = {accumulator, *assignment, terms->batch->rows,
-		             term != NULL ? gf_term_nulls(terms, term) : NULL};
+		Step step = {*accumulator, *assignment, terms->batch->rows,
+		             term != NULL ? gf_term_nulls(terms, term) : NULL, terms->batch->mask};
 
 		if (accumulator->kind == GF_ACCUMULATE_COUNT)
 			count_values(&step);
 		else if (accumulator->kind == GF_ACCUMULATE_EXACT_SUM)
-			sum_exact(&step, gf_term_numbers(terms, term));
+			sum_exact(&step, *gf_term_numbers(terms, term));
 		else if (accumulator->kind < GF_ACCUMULATE_MIN)
 			sum_reals(&step, gf_term_numbers(terms, term)->reals);
 		else

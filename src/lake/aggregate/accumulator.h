@@ -12,6 +12,7 @@
 /*
  * Which group each row of a batch belongs to. Where there are few, the rows are first sorted into
  * slots, each of one group, so that most work is done in small arrays. Else each row is a slot.
+ * A row that the batch's mask leaves out has no group, and is in a spare slot after the last.
  */
 typedef struct GfAssignment
 {

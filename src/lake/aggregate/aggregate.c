@@ -125,6 +125,17 @@ gf_aggregation_begin(const GfLake *lake, const GfQuery *query, List **fields)
 	return aggregation;
 }
 
+bool
+gf_aggregation_allows_masks(const GfAggregation *aggregation)
+{
+	ListCell *cell;
+
+	foreach (cell, aggregation->terms.all)
+		if (((const GfTerm *) lfirst(cell))->may_fail)
+			return false;
+	return true;
+}
+
 void
 gf_aggregation_add(GfAggregation *aggregation, const GfBatch *batch)
 {

@@ -18,6 +18,9 @@ extern bool gf_can_aggregate(const GfQuery *query);
  */
 extern GfAggregation *gf_aggregation_begin(const GfLake *lake, const GfQuery *query, List **fields);
 
+/* Whether its batches may have masks, which is so if nothing that it computes can fail. */
+extern bool gf_aggregation_allows_masks(const GfAggregation *aggregation);
+
 /* Takes in rows, or an output of the same query run as a partial one. */
 extern void gf_aggregation_add(GfAggregation *aggregation, const GfBatch *batch);
 extern void gf_aggregation_merge(GfAggregation *aggregation, const bytea *partial);

@@ -14,6 +14,10 @@
 #include "lake/aggregate/groups.h"
 
 #define FIRST_BUCKETS 256
+
+/* A table of this many groups lies in the processor's cache. */
+#define FEW_GROUPS 8192
+
 #define PARTITIONS 32
 
 /* Dealing does not help a few huge groups, nor those whose hashes are equal. */
@@ -179,10 +183,13 @@ gf_groups_enter(GfGroups *groups, const GfGroup *const *keys, int count, char **
 {
 	uint32 numbers[GF_KEYS_AT_ONCE];
 
-	for (int i = 0; i < count; i++)
-		numbers[i] = groups->buckets[keys[i]->hash & (groups->bucket_count - 1)].number;
-	for (int i = 0; i < count; i++)
-		__builtin_prefetch(groups->members[numbers[i] - (numbers[i] > 0)]);
+	if (groups->count > FEW_GROUPS)
+	{
+		for (int i = 0; i < count; i++)
+			numbers[i] = groups->buckets[keys[i]->hash & (groups->bucket_count - 1)].number;
+		for (int i = 0; i < count; i++)
+			__builtin_prefetch(groups->members[numbers[i] - (numbers[i] > 0)]);
+	}
 	for (int i = 0; i < count; i++)
 		states[i] = gf_group_states(enter(groups, keys[i]));
 }

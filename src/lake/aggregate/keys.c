@@ -14,6 +14,7 @@
 #include "utils/float.h"
 
 #include "lake/aggregate/keys.h"
+#include "lake/filter.h"
 
 /* With more, most slots of a batch would have one row or none. */
 #define MOST_SLOTS (GF_BATCH_ROWS / 2)
@@ -31,45 +32,51 @@ words_for(int32 bytes)
 	return (bytes + sizeof(uint64) - 1) / sizeof(uint64);
 }
 
-static inline void
-append_value(StringInfo out, GfKind kind, GfScalar value)
+static inline uint64 *
+append_words(StringInfo out, uint32 count)
 {
-	int32 bytes = gf_kind_is_bytes(kind) ? value.bytes.length : 0;
-	uint64 *words;
+	int size = (int) (count * sizeof(uint64));
 
-	if (unlikely(out->maxlen - out->len <= (int64) bytes + (int64) sizeof(int128)))
-		enlargeStringInfo(out, bytes + (int) sizeof(int128));
-	words = (uint64 *) (out->data + out->len);
-	out->len += sizeof(uint64);
+	if (unlikely(out->maxlen - out->len <= size))
+		enlargeStringInfo(out, size);
+	out->len += size;
+	return (uint64 *) (out->data + out->len - size);
+}
 
+/* False for NULL. */
+static inline bool
+append_value(StringInfo out, const GfVector *vector, int32 row)
+{
+	GfKind kind = vector->field->kind;
+	GfScalar value = gf_vector_get(vector, row);
+
+	if (value.isnull)
+		return false;
 	if (gf_kind_is_integer(kind))
-		words[0] = value.integer;
+		*append_words(out, 1) = value.integer;
 	else if (kind == GF_KIND_DECIMAL)
-	{
-		memcpy(words, &value.decimal, sizeof(int128));
-		out->len += sizeof(uint64);
-	}
+		*(int128 *) append_words(out, 2) = value.decimal;
 	else if (gf_kind_is_real(kind))
 	{
 		/* All NaNs are equal, and so are both zeros. */
 		double real = isnan(value.real) ? get_float8_nan() : value.real == 0 ? 0 : value.real;
 
-		memcpy(words, &real, sizeof(real));
+		memcpy(append_words(out, 1), &real, sizeof(real));
 	}
 	else
 	{
-		words[words_for(bytes)] = 0;
-		words[0] = bytes;
-		memcpy(words + 1, value.bytes.data, bytes);
-		out->len += (int) (words_for(bytes) * sizeof(uint64));
+		uint64 *words = append_words(out, 1 + words_for(value.bytes.length));
+
+		words[words_for(value.bytes.length)] = 0;
+		words[0] = value.bytes.length;
+		memcpy(words + 1, value.bytes.data, value.bytes.length);
 	}
+	return true;
 }
 
 static inline uint32
-hash_words(const uint64 *words, uint32 count)
+hash_words(uint64 hash, const uint64 *words, uint32 count)
 {
-	uint64 hash = 0;
-
 	for (uint32 i = 0; i < count; i++)
 	{
 		uint128 product = (uint128) (hash ^ words[i] ^ UINT64CONST(0x243F6A8885A308D3)) *
@@ -87,20 +94,24 @@ append_key(StringInfo out, const GfVector *const *vectors, int width, int32 row)
 	uint64 nulls = 0;
 	GfGroup *key;
 
-	append_value(out, GF_KIND_DECIMAL, (GfScalar){0}); /* room for the header and the NULLs */
+	append_words(out, 2); /* the header and the NULLs */
 	for (int i = 0; i < width; i++)
 	{
-		GfScalar value = gf_vector_get(vectors[i], row);
+		GfKind kind = vectors[i]->field->kind;
 
-		if (value.isnull)
+		if (gf_vector_is_null(vectors[i], row))
 			nulls |= UINT64CONST(1) << i;
-		else
-			append_value(out, vectors[i]->field->kind, value);
+		else if (kind == GF_KIND_INT64)
+			*append_words(out, 1) = ((const int64 *) vectors[i]->values)[row];
+		else if (kind == GF_KIND_INT32 || kind == GF_KIND_DATE)
+			*append_words(out, 1) = (int64) ((const int32 *) vectors[i]->values)[row];
+		else if (!append_value(out, vectors[i], row))
+			nulls |= UINT64CONST(1) << i;
 	}
 	key = (GfGroup *) (out->data + start);
 	key->key[0] = nulls;
 	key->key_words = (out->len - start - offsetof(GfGroup, key)) / sizeof(uint64);
-	key->hash = hash_words(key->key, key->key_words);
+	key->hash = hash_words(nulls, key->key + 1, key->key_words - 1);
 }
 
 /* Gives the blocks of the selected rows' groups. */
@@ -228,19 +239,40 @@ add_digits(GfTerms *terms, GfTerm *key, const GfVector *vector, int32 *slots, in
 	return base;
 }
 
-static GF_VECTORISED void
-add_lanes(int32 *slots, int32 rows)
+/* Returns the number of slots, which is also that of the spare one. */
+static GF_VECTORISED int32
+finish_slots(int32 *restrict slots, int32 count, const uint8 *restrict mask, int32 rows)
 {
-	for (int32 row = 0; row < rows; row++)
-		slots[row] = slots[row] * LANES + (row & (LANES - 1));
+	if (count <= MOST_SLOTS_FOR_LANES)
+	{
+		for (int32 row = 0; row < rows; row++)
+			slots[row] = slots[row] * LANES + (row & (LANES - 1));
+		count *= LANES;
+	}
+	for (int32 row = 0; mask != NULL && row < rows; row++)
+		slots[row] = count + ((slots[row] - count) & -(int32) mask[row]);
+	return count;
+}
+
+static GfAssignment
+assign_rows(GfGroups *groups, const GfVector *const *vectors, int width, const GfBatch *batch)
+{
+	GfSelection kept =
+		batch->mask != NULL ? gf_selection_of(batch->mask, batch->rows) : (GfSelection){batch->rows};
+	char **states = palloc(batch->rows * sizeof(char *));
+
+	look_up(groups, vectors, width, kept, states);
+	for (int32 i = kept.count - 1; kept.rows != NULL && i >= 0; i--)
+		states[kept.rows[i]] = states[i];
+	return (GfAssignment){.slot_count = batch->rows, .states = states};
 }
 
 static GfAssignment
 assign_slots(GfGroups *groups, const GfVector *const *vectors, int width, const int32 *slots,
              int32 slot_count, int32 rows)
 {
-	int32 *restrict sizes = palloc0(slot_count * sizeof(int32));
-	int32 *restrict examples = palloc(slot_count * sizeof(int32));
+	int32 *restrict sizes = palloc0((slot_count + 1) * sizeof(int32));
+	int32 *restrict examples = palloc((slot_count + 1) * sizeof(int32));
 	char **states = palloc(slot_count * sizeof(char *));
 	int32 used = 0;
 
@@ -279,7 +311,7 @@ gf_assign_groups(GfGroups *groups, GfTerms *terms, List *keys)
 	int32 *slots;
 	int32 slot_count = 1;
 
-	if (terms->all == NIL)
+	if (terms->all == NIL && terms->batch->mask == NULL)
 		return assign_whole_batch(groups, terms);
 	slots = palloc0(rows * sizeof(int32));
 	for (int i = 0; i < width; i++)
@@ -290,16 +322,7 @@ gf_assign_groups(GfGroups *groups, GfTerms *terms, List *keys)
 				add_digits(terms, list_nth(keys, i), vectors[i], slots, MOST_SLOTS / slot_count);
 	}
 	if (slot_count == 0)
-	{
-		char **states = palloc(rows * sizeof(char *));
-
-		look_up(groups, vectors, width, (GfSelection){rows}, states);
-		return (GfAssignment){.slot_count = rows, .states = states};
-	}
-	if (slot_count <= MOST_SLOTS_FOR_LANES)
-	{
-		add_lanes(slots, rows);
-		slot_count *= LANES;
-	}
+		return assign_rows(groups, vectors, width, terms->batch);
+	slot_count = finish_slots(slots, slot_count, (const uint8 *) terms->batch->mask, rows);
 	return assign_slots(groups, vectors, width, slots, slot_count, rows);
 }

@@ -237,7 +237,9 @@ compile_unary(const GfExpr *expr, GfTerm *operand)
 		case GF_OP_YEAR:
 		case GF_OP_MONTH:
 		case GF_OP_DAY:
-			return make_term(expr->op, expr->type, operand, NULL);
+			operand = make_term(expr->op, expr->type, operand, NULL);
+			operand->may_fail = true; /* on a date past PostgreSQL's range */
+			return operand;
 		default:
 			return NULL;
 	}

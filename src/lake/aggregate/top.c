@@ -142,7 +142,7 @@ gf_top_narrow(GfTop *top, const GfBatch *batch)
 		tighten(top);
 		MemoryContextReset(top->batch_context);
 		MemoryContextSwitchTo(top->batch_context);
-		batch = gf_batch_narrow(batch, top->width,
+		batch = gf_filter_batch(batch, top->width,
 		                        gf_filter(&top->either, batch->rows, the_vector, (void *) vector));
 	}
 	MemoryContextSwitchTo(caller);

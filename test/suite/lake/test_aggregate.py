@@ -119,6 +119,14 @@ def test_every_aggregate_by_every_kind_of_key(db, loaded):
         check(db, f"SELECT DISTINCT {keys} FROM {{}} WHERE id > 10")
     check(db, "SELECT sum(id) / count(*) FROM {} GROUP BY state HAVING min(id) > 2 ORDER BY 1")
 
+    # Rows that fail a mild filter stay in the batch, and must neither count nor raise.
+    mild = "small <> 0 AND price > -90000"
+    harmless = "count(*), count(odd), sum(price), sum(wide), avg(double), min(rate), max(single)"
+    for grouping in ("", "GROUP BY state, small", "GROUP BY token", "GROUP BY big"):
+        check(db, f"SELECT {harmless} FROM {{}} WHERE {mild} {grouping}")
+    check(db, f"SELECT count(*) FROM {{}} WHERE {mild}")
+    check(db, f"SELECT sum(id / small) FROM {{}} WHERE {mild}")
+
     check(db, f"SELECT {EVERYTHING} FROM {{}} WHERE id < 0")
     check(db, "SELECT state, count(*) FROM {} WHERE id < 0 GROUP BY state")
 
