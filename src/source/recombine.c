@@ -10,7 +10,6 @@
 #include "utils/builtins.h"
 #include "utils/numeric.h"
 
-#include "source/dialect.h"
 #include "source/recombine.h"
 #include "source/value.h"
 
@@ -65,10 +64,18 @@ sum_of_choice(int position, const GfExpr *whole)
 }
 
 static bool
+is_null_constant(const GfExpr *expr)
+{
+	return gf_expr_is_constant(expr) && expr->isnull;
+}
+
+/* Whether it may. Only the source knows the scales of its columns. */
+static bool
 chooses_between_scales(const GfExpr *operand)
 {
 	return operand->op == GF_OP_IF && operand->type == NUMERICOID &&
-	       gf_extent(operand).mixed_scales;
+	       !is_null_constant(gf_expr_argument(operand, 1)) &&
+	       !is_null_constant(gf_expr_argument(operand, 2));
 }
 
 static int
