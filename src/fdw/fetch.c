@@ -6,6 +6,7 @@
 #include "utils/memutils.h"
 
 #include "fdw/fetch.h"
+#include "fdw/keyed_scan.h"
 #include "shared/cached_scan.h"
 
 static void
@@ -70,6 +71,7 @@ gf_fetch_open(const GfQuery *query, GfView view, TupleTableSlot *slot, bool by_a
 	fetch->query = query;
 	fetch->width = count;
 	fetch->table = gf_query_table(query);
+	fetch->view = view;
 	fetch->slot = slot;
 	fetch->row = (GfRow){palloc0(count * sizeof(Datum)), palloc0(count * sizeof(bool))};
 	fetch->targets = palloc0(count * sizeof(GfFetchTarget));
@@ -87,6 +89,24 @@ gf_fetch_open(const GfQuery *query, GfView view, TupleTableSlot *slot, bool by_a
 	return fetch;
 }
 
+static void
+consider_keyed_scan(GfFetch *fetch)
+{
+	MemoryContext caller;
+	GfScan *keyed;
+
+	if (fetch->tried_keyed ||
+	    !gf_keyed_scan_is_due(fetch->query, fetch->scan, fetch->passes++, fetch->rows))
+		return;
+	caller = MemoryContextSwitchTo(MemoryContextGetParent(fetch->pass_context));
+	keyed = gf_keyed_scan_open(fetch->query, fetch->view, fetch->scan);
+	MemoryContextSwitchTo(caller);
+	fetch->tried_keyed = true;
+	fetch->is_keyed = keyed != NULL;
+	if (keyed != NULL)
+		fetch->scan = keyed;
+}
+
 void
 gf_fetch_start(GfFetch *fetch, GfPass pass)
 {
@@ -94,6 +114,9 @@ gf_fetch_start(GfFetch *fetch, GfPass pass)
 	SourceCall call;
 
 	gf_fetch_stop(fetch);
+	if (pass.part != NULL || pass.merges)
+		fetch->tried_keyed = true;
+	consider_keyed_scan(fetch);
 	caller = MemoryContextSwitchTo(fetch->pass_context);
 	enter_source(fetch, &call);
 	fetch->pass = pass;
@@ -189,4 +212,12 @@ gf_fetch_stop(GfFetch *fetch)
 	fetch->scan->methods->stop(fetch->scan);
 	leave_source(fetch, &call);
 	MemoryContextReset(fetch->pass_context);
+}
+
+void
+gf_fetch_close(GfFetch *fetch)
+{
+	gf_fetch_stop(fetch);
+	if (fetch->is_keyed)
+		gf_keyed_scan_close(fetch->scan);
 }

@@ -23,6 +23,7 @@ typedef struct GfFetch
 {
 	const GfQuery *query;
 	GfTable *table;
+	GfView view;
 	GfScan *scan;
 	TupleTableSlot *slot;
 	int width;
@@ -32,6 +33,9 @@ typedef struct GfFetch
 	MemoryContext pass_context;
 	bool running; /* between the scan's start() and stop() */
 	GfPass pass;
+	int64 passes;
+	bool tried_keyed; /* to replace the scan by a keyed one */
+	bool is_keyed;
 
 	GfUsage usage;
 	int64 rows;
@@ -54,5 +58,8 @@ extern bool gf_fetch_next(GfFetch *fetch);
 
 /* Ends the pass, if one is running. */
 extern void gf_fetch_stop(GfFetch *fetch);
+
+/* The same, when no pass will follow. Needed if the query has parameters. */
+extern void gf_fetch_close(GfFetch *fetch);
 
 #endif

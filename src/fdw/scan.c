@@ -254,7 +254,8 @@ gf_rescan_foreign_scan(ForeignScanState *node)
 {
 	GfScanState *state = node->fdw_state;
 
-	gf_end_foreign_scan(node);
+	if (state->fetch != NULL)
+		gf_fetch_stop(state->fetch);
 	state->begun = false;
 }
 
@@ -264,5 +265,5 @@ gf_end_foreign_scan(ForeignScanState *node)
 	GfScanState *state = node->fdw_state;
 
 	if (state != NULL && state->fetch != NULL)
-		gf_fetch_stop(state->fetch);
+		gf_fetch_close(state->fetch);
 }

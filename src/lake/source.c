@@ -107,6 +107,7 @@ const GfSource gf_lake_source = {
 	.rows_to_read = rows_to_read,
 	.can_divide = can_divide,
 	.open_scan = gf_lake_open_scan,
+	.scans_for_keys = true,
 	.merges_groups = true,
 	.open_writer = gf_lake_open_writer,
 	.truncate = gf_lake_truncate,

@@ -117,6 +117,7 @@ def test_every_aggregate_by_every_kind_of_key(db, loaded):
     for keys in [*KEYS, "token", "id", "price, token"]:
         check(db, f"SELECT {keys}, count(*), sum(price), max(id) FROM {{}} GROUP BY {keys}")
         check(db, f"SELECT DISTINCT {keys} FROM {{}} WHERE id > 10")
+    check(db, "SELECT sum(CASE WHEN id < 2 THEN price ELSE 0 END), sum(big) FROM {} GROUP BY state")
     check(db, "SELECT sum(id) / count(*) FROM {} GROUP BY state HAVING min(id) > 2 ORDER BY 1")
 
     # Rows that fail a mild filter stay in the batch, and must neither count nor raise.
@@ -147,7 +148,7 @@ def test_what_cannot_be_exact_stays_with_postgresql(db, loaded):
         "sum(wide * wide)",
         "sum(price + 'NaN')",
         "sum(coalesce(rate, 0))",
-        "sum(CASE WHEN id < 0 THEN price ELSE 0 END)",
+        "max(CASE WHEN id < 0 THEN price ELSE 0 END)",
         "sum(CASE WHEN small <> 0 THEN id / small END)",
         "count(DISTINCT small)",
         'min(state COLLATE "und-x-icu"), max(state COLLATE "und-x-icu")',
@@ -251,3 +252,26 @@ def test_top_rows(db, loaded):
     counts = scan_counts(db, "SELECT * FROM remote.t ORDER BY id LIMIT 3")
     assert counts["Row Groups Skipped"] >= 2
     assert scan_counts(db, "SELECT * FROM remote.t ORDER BY price LIMIT 3")["Actual Rows"] < 20
+
+
+@pytest.mark.all_versions
+def test_a_correlated_subquery_stops_rescanning(db, loaded):
+    db.run("SET work_mem = '64kB'; SET jit = off; SET enable_memoize = off")
+    db.run("""CREATE TABLE o AS SELECT id::int8 * 7 - 50 AS n, small, token::varchar, day
+        FROM t WHERE id < 60 UNION ALL SELECT 2 ^ 32 + 6, NULL, NULL, NULL""")
+    db.run("ALTER TABLE o ALTER n TYPE int8")
+    aggregates = 'count(*) + count(odd), avg(price), sum(big), min(state COLLATE "C")'
+    for subquery, kept in (
+        (f"SELECT {aggregates} FROM {{}} x WHERE x.id = o.n", True),
+        (f"SELECT {aggregates} FROM {{}} x WHERE x.token = o.token AND x.small = o.small", True),
+        (f"SELECT {aggregates} FROM {{}} x WHERE x.day = o.day AND flag", True),
+        ("SELECT id, list, wide FROM {} x WHERE x.token = o.token AND id % 2 = 0 OFFSET 0", True),
+        ("SELECT id FROM {} x WHERE x.token = o.token ORDER BY id LIMIT 1", True),
+        ("SELECT count(*) FROM {} x WHERE x.token = o.token AND id > o.n", False),
+        ("SELECT sum(id / small) FROM {} x WHERE x.small = o.n", False),
+        ("SELECT count(*) FROM {} x WHERE x.token = o.token GROUP BY flag", False),
+    ):
+        sql = f"SELECT * FROM o, LATERAL ({subquery}) s"
+        db.same(sql.format("remote.t"), sql.format("t"))
+        assert ("Kept by Key" in db.plan(sql.format("remote.t"), "ANALYZE")) == kept, subquery
+    assert db.notices == []
