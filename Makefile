@@ -27,7 +27,7 @@ else
 objects_in = $(addsuffix .o,$(basename $(sort $(wildcard $(1:=/*.c) $(1:=/*.cpp)))))
 
 MODULE_big = gravflink
-BASE_FOLDERS = fdw source shared gravitino flink ytsaurus database database/postgresql database/mysql format io
+BASE_FOLDERS = fdw source shared gravitino view flink ytsaurus database database/postgresql database/mysql format io
 OBJS := $(call objects_in,src $(addprefix src/,$(BASE_FOLDERS)))
 DATA = $(wildcard sql/updates/*.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql

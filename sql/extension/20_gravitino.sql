@@ -14,10 +14,6 @@ CREATE FUNCTION tables(server text, catalog text, schema text) RETURNS TABLE (na
 AS 'MODULE_PATHNAME', 'gf_tables' LANGUAGE C STRICT;
 COMMENT ON FUNCTION tables IS 'the tables of a Gravitino schema';
 
-CREATE FUNCTION views(server text, catalog text, schema text) RETURNS TABLE (name text)
-AS 'MODULE_PATHNAME', 'gf_views' LANGUAGE C STRICT;
-COMMENT ON FUNCTION views IS 'the views of a Gravitino schema';
-
 -- The mapping of catalog properties.
 
 CREATE FUNCTION flink_properties(provider text, properties jsonb) RETURNS jsonb

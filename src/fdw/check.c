@@ -11,7 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"
 
-#include "fdw/attempt.h"
+#include "source/attempt.h"
 #include "source/metadata.h"
 #include "source/source.h"
 #include "source/wrapper.h"

@@ -58,6 +58,12 @@ choose_tables(const ImportForeignSchemaStmt *statement, List *listed)
 	                                                          : list_difference_ptr(listed, named);
 }
 
+static int
+inputs_first(const ListCell *a, const ListCell *b)
+{
+	return gf_import_depth(lfirst(a)) - gf_import_depth(lfirst(b));
+}
+
 List *
 gf_import_foreign_schema(ImportForeignSchemaStmt *statement, Oid server_id)
 {
@@ -67,23 +73,35 @@ gf_import_foreign_schema(ImportForeignSchemaStmt *statement, Oid server_id)
 	                   .options =
 	                       gf_validate_options(server->wrapper, statement->options, GF_ON_IMPORT)};
 	List *names;
+	List *views = NIL;
 	List *tables;
 	ListCell *cell;
 
 	/* An import is how users ask for the remote's present state. */
 	gf_metadata_forget();
-	tables = server->wrapper->list_tables(&import);
+	tables = gf_import_list(&import);
 	names = gf_import_table_names(tables);
 	tables = choose_tables(statement, tables);
-	server->wrapper->describe_tables(&import, tables);
+	gf_import_describe(&import, tables);
 
 	foreach (cell, tables)
 	{
 		GfImportTable *table = lfirst(cell);
 
-		if (gf_import_is_possible(table))
+		if (table->query != NULL)
+			views = lappend(views, table);
+		else if (gf_import_is_possible(table))
 			gf_import_create_table(server, table, statement->local_schema,
 			                       gf_import_local_name(table->name, names));
+	}
+
+	list_sort(views, inputs_first);
+	foreach (cell, views)
+	{
+		const GfImportTable *view = lfirst(cell);
+
+		gf_import_create_view(server, view, statement->local_schema,
+		                      gf_import_local_name(view->name, names), false);
 	}
 	return NIL;
 }

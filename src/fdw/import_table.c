@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "fdw/import_table.h"
+#include "view/local.h"
 
 static char *
 clip(const char *name, int room)
@@ -69,6 +70,58 @@ gf_import_table_names(List *tables)
 	return names;
 }
 
+List *
+gf_import_list(GfImport *import)
+{
+	const GfWrapper *wrapper = import->server->wrapper;
+	List *tables = wrapper->list_tables(import);
+
+	return wrapper->list_views != NULL ? list_concat(tables, wrapper->list_views(import)) : tables;
+}
+
+void
+gf_import_describe(GfImport *import, List *tables)
+{
+	List *plain = NIL;
+	List *views = NIL;
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		List **kind = ((GfImportTable *) lfirst(cell))->is_view ? &views : &plain;
+
+		*kind = lappend(*kind, lfirst(cell));
+	}
+	import->server->wrapper->describe_tables(import, plain);
+	if (views != NIL)
+		import->server->wrapper->describe_views(import, views);
+}
+
+int
+gf_import_depth(const GfImportTable *table)
+{
+	return table != NULL && table->query != NULL ? table->query->depth : 0;
+}
+
+static void
+warn_of_skipping(const GfImportTable *table, const char *problem)
+{
+	ereport(WARNING, errcode(ERRCODE_WARNING),
+	        errmsg("skipped remote %s \"%s\"", table->is_view ? "view" : "table", table->name),
+	        errdetail("%s", problem));
+}
+
+bool
+gf_import_create_view(const GfServer *server, const GfImportTable *view, const char *schema,
+                      const char *name, bool replace)
+{
+	const char *problem = gf_view_create(server, view, schema, name, replace);
+
+	if (problem != NULL)
+		warn_of_skipping(view, problem);
+	return problem == NULL;
+}
+
 bool
 gf_import_is_possible(const GfImportTable *table)
 {
@@ -77,8 +130,7 @@ gf_import_is_possible(const GfImportTable *table)
 	if (problem == NULL && list_length(table->columns) > MaxHeapAttributeNumber)
 		problem = psprintf("It has more than %d columns.", MaxHeapAttributeNumber);
 	if (problem != NULL)
-		ereport(WARNING, errcode(ERRCODE_WARNING),
-		        errmsg("skipped remote table \"%s\"", table->name), errdetail("%s", problem));
+		warn_of_skipping(table, problem);
 	return problem == NULL;
 }
 

@@ -26,4 +26,15 @@ extern void gf_import_append_column(StringInfo sql, const GfImportTable *table,
 extern void gf_import_create_table(const GfServer *server, const GfImportTable *table,
                                    const char *schema, const char *name);
 
+/* The tables and views of a remote schema; and the same, filled in. */
+extern List *gf_import_list(GfImport *import);
+extern void gf_import_describe(GfImport *import, List *tables);
+
+/* Above that of all that it reads: 0 for a table, or for none. */
+extern int gf_import_depth(const GfImportTable *table);
+
+/* If it cannot, it warns with the cause. */
+extern bool gf_import_create_view(const GfServer *server, const GfImportTable *view,
+                                  const char *schema, const char *name, bool replace);
+
 #endif

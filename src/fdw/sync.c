@@ -11,7 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
-#include "fdw/attempt.h"
+#include "source/attempt.h"
 #include "fdw/import_table.h"
 #include "fdw/sync.h"
 #include "source/metadata.h"
@@ -68,7 +68,13 @@ make_change(const GfSync *sync, const GfSyncChange *change)
 	bool whole = true;
 	ListCell *cell;
 
-	if (change->table != NULL)
+	if (change->table != NULL && change->table->query != NULL)
+	{
+		if (!gf_import_create_view(sync->server, change->table, change->schema, change->name,
+		                           OidIsValid(change->view)))
+			return false;
+	}
+	else if (change->table != NULL)
 		gf_import_create_table(sync->server, change->table, change->schema, change->name);
 	foreach (cell, change->statements)
 		whole &= try_statement(lfirst(cell));

@@ -16,11 +16,19 @@ typedef struct GfSyncChange
 	List *statements; /* each is left out, with a warning, if local objects stand in its way */
 	const char *last; /* a statement that runs only if none was left out; or NULL */
 
-	/* Or else a table to create, ahead of the statements. */
+	/* Or else a table or view to create, ahead of the statements. */
 	const GfImportTable *table;
 	const char *schema;
 	const char *name;
+	Oid view; /* the one that it drops or replaces */
 } GfSyncChange;
+
+/* Lists of GfSyncChange, to be made before and after those of tables. */
+typedef struct GfViewChanges
+{
+	List *before;
+	List *after;
+} GfViewChanges;
 
 typedef struct GfSync
 {
@@ -33,6 +41,14 @@ typedef struct GfSync
 
 /* sync_plan.c: a List of GfSyncChange. It raises on a collision of names. */
 extern List *gf_sync_plan(const GfSync *sync);
+
+/* The grants that an object lacks; all of them, if it does not exist yet. */
+extern List *gf_sync_grants(const GfSync *sync, Oid class, Oid object, const char *name);
+
+/* sync_views.c: adds the changes for one schema; then puts all changes in order. */
+extern void gf_sync_views(const GfSync *sync, GfViewChanges *changes, const char *remote_schema,
+                          const char *schema, List *tables, List *names);
+extern List *gf_sync_around(GfViewChanges *changes, List *table_changes);
 
 /* sync_columns.c: the statements that bring a foreign table in line with the remote one. */
 extern List *gf_sync_columns(const GfServer *server, Oid relid, const char *qualified_name,

@@ -30,6 +30,7 @@ typedef struct Planning
 	json_t *known;   /* by remote schema and name: the OIDs of our tables that are not yet paired */
 	json_t *claimed; /* by local schema: the remote one that it is for */
 	List *changes;
+	GfViewChanges views;
 } Planning;
 
 static const char *
@@ -153,9 +154,8 @@ add_change(Planning *planning, const char *verb, const char *object, List *state
 	return change;
 }
 
-/* The grants that an object lacks; all of them, if it does not exist yet. */
-static List *
-missing_grants(const GfSync *sync, Oid class, Oid object, const char *name)
+List *
+gf_sync_grants(const GfSync *sync, Oid class, Oid object, const char *name)
 {
 	bool is_table = class == RelationRelationId;
 	List *statements = NIL;
@@ -178,7 +178,7 @@ missing_grants(const GfSync *sync, Oid class, Oid object, const char *name)
 static void
 plan_grants(Planning *planning, Oid class, Oid object, const char *name)
 {
-	List *grants = missing_grants(planning->sync, class, object, name);
+	List *grants = gf_sync_grants(planning->sync, class, object, name);
 
 	if (grants != NIL)
 		add_change(planning, "grant", name, grants);
@@ -212,6 +212,19 @@ check_same_table(const GfSync *sync, Oid relid, const GfImportTable *table)
 		        errhint("Rename the local one, or use another prefix."));
 }
 
+/* The relation that has a name, unless it is a view that is about to be dropped. */
+static Oid
+holder_of(const Planning *planning, const char *schema, const char *name)
+{
+	Oid relid = get_relname_relid(name, get_namespace_oid(schema, true));
+	ListCell *cell;
+
+	foreach (cell, planning->views.before)
+		if (((GfSyncChange *) lfirst(cell))->view == relid)
+			return InvalidOid;
+	return relid;
+}
+
 static void
 plan_table(Planning *planning, const char *remote_schema, const char *schema, GfImportTable *table,
            List *names)
@@ -227,8 +240,7 @@ plan_table(Planning *planning, const char *remote_schema, const char *schema, Gf
 	if (!gf_import_is_possible(table))
 		return;
 
-	if (!OidIsValid(relid) &&
-	    OidIsValid(relid = get_relname_relid(name, get_namespace_oid(schema, true))))
+	if (!OidIsValid(relid) && OidIsValid(relid = holder_of(planning, schema, name)))
 		check_same_table(planning->sync, relid, table);
 	if (OidIsValid(relid))
 	{
@@ -238,7 +250,7 @@ plan_table(Planning *planning, const char *remote_schema, const char *schema, Gf
 	table->options =
 		gf_option_add(table->options, "imported", mark_of(planning->sync, remote_schema, table));
 	change = add_change(planning, "add", qualified,
-	                    missing_grants(planning->sync, RelationRelationId, InvalidOid, qualified));
+	                    gf_sync_grants(planning->sync, RelationRelationId, InvalidOid, qualified));
 	change->table = table;
 	change->schema = schema;
 	change->name = name;
@@ -261,11 +273,10 @@ claim_schema(Planning *planning, const char *local, const char *remote)
 static void
 plan_schema(Planning *planning, const GfImportSchema *remote)
 {
-	const GfWrapper *wrapper = planning->sync->server->wrapper;
 	GfImport import = {planning->sync->server, planning->sync->catalog, remote->options};
 	const char *schema = local_schema_name(planning->sync, remote->name);
 	const char *quoted = quote_identifier(schema);
-	List *tables = wrapper->list_tables(&import);
+	List *tables = gf_import_list(&import);
 	List *names = gf_import_table_names(tables);
 	ListCell *cell;
 
@@ -275,11 +286,28 @@ plan_schema(Planning *planning, const GfImportSchema *remote)
 		           list_make1(psprintf("CREATE SCHEMA %s", quoted)));
 	plan_grants(planning, NamespaceRelationId, get_namespace_oid(schema, true), quoted);
 
-	wrapper->describe_tables(&import, tables);
+	gf_import_describe(&import, tables);
+	gf_sync_views(planning->sync, &planning->views, remote->name, schema, tables, names);
 	foreach (cell, tables)
 	{
 		CHECK_FOR_INTERRUPTS();
-		plan_table(planning, remote->name, schema, lfirst(cell), names);
+		if (((GfImportTable *) lfirst(cell))->query == NULL)
+			plan_table(planning, remote->name, schema, lfirst(cell), names);
+	}
+}
+
+static void
+plan_views_of_lost_schemas(Planning *planning)
+{
+	const char *remote;
+	json_t *tables;
+
+	json_object_foreach (planning->known, remote, tables)
+	{
+		const char *schema = local_schema_name(planning->sync, from_utf8(remote));
+
+		if (json_object_get(planning->claimed, utf8(schema)) == NULL)
+			gf_sync_views(planning->sync, &planning->views, from_utf8(remote), schema, NIL, NIL);
 	}
 }
 
@@ -337,5 +365,6 @@ gf_sync_plan(const GfSync *sync)
 		if (is_followed(sync, ((const GfImportSchema *) lfirst(cell))->name))
 			plan_schema(&planning, lfirst(cell));
 	plan_drops(&planning);
-	return planning.changes;
+	plan_views_of_lost_schemas(&planning);
+	return gf_sync_around(&planning.views, planning.changes);
 }

@@ -11,6 +11,7 @@
 #include "gravitino/login.h"
 #include "gravitino/override.h"
 #include "gravitino/rest.h"
+#include "gravitino/view.h"
 #include "source/lake.h"
 
 static const char *const zero_dates_choices[] = {"error", "null", NULL};
@@ -114,4 +115,6 @@ const GfWrapper gf_gravitino_wrapper = {
 	.list_schemas = gf_gravitino_list_schemas,
 	.list_tables = gf_gravitino_list_tables,
 	.describe_tables = gf_gravitino_describe_tables,
+	.list_views = gf_gravitino_list_views,
+	.describe_views = gf_gravitino_describe_views,
 };

@@ -91,9 +91,8 @@ gf_gravitino_list_tables(GfImport *import)
 	return tables;
 }
 
-/* NULL unless the failure concerns this table alone. Any other must fail the whole import. */
-static const char *
-problem_of(const GfCall *load)
+const char *
+gf_gravitino_load_problem(const GfCall *load)
 {
 	const char *text = load->text != NULL ? load->text : "";
 
@@ -192,7 +191,7 @@ load_tables(const GfServer *server, const GfCatalogTable *schema, List *tables)
 	{
 		GfImportTable *table = lfirst(cell);
 
-		table->problem = problem_of(lfirst(load));
+		table->problem = gf_gravitino_load_problem(lfirst(load));
 		if (table->problem != NULL)
 			continue;
 		describe_table(table, lfirst(load));

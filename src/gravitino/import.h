@@ -4,11 +4,15 @@
 #ifndef GF_GRAVITINO_IMPORT_H
 #define GF_GRAVITINO_IMPORT_H
 
+#include "gravitino/rest.h"
 #include "source/wrapper.h"
 
 extern List *gf_gravitino_list_catalogs(GfServer *server);
 extern List *gf_gravitino_list_schemas(GfServer *server, const char *catalog);
 extern List *gf_gravitino_list_tables(GfImport *import);
 extern void gf_gravitino_describe_tables(GfImport *import, List *tables);
+
+/* NULL unless the failure concerns this table or view alone. Any other must fail the import. */
+extern const char *gf_gravitino_load_problem(const GfCall *load);
 
 #endif

@@ -16,6 +16,8 @@ typedef struct GfImportColumn
 	const char *comment;
 } GfImportColumn;
 
+typedef struct GfViewQuery GfViewQuery;
+
 typedef struct GfImportTable
 {
 	const char *name;
@@ -24,6 +26,11 @@ typedef struct GfImportTable
 	List *columns;       /* of GfImportColumn */
 	const char *problem; /* why it cannot be imported, as a sentence */
 	void *remote;        /* the wrapper's own */
+
+	/* Of a view. One that has neither a query nor a problem becomes a foreign table. */
+	bool is_view;
+	const char *dialect;
+	GfViewQuery *query;
 } GfImportTable;
 
 typedef struct GfImport
@@ -66,6 +73,10 @@ struct GfWrapper
 	 * were not listed, because some remotes hold more than they list.
 	 */
 	void (*describe_tables)(GfImport *import, List *tables);
+
+	/* Optional: the same for views, after list_tables. */
+	List *(*list_views)(GfImport *import);
+	void (*describe_views)(GfImport *import, List *views);
 };
 
 #endif

@@ -36,12 +36,6 @@ def test_browsing(db, catalog):
     assert db.column("SELECT name FROM gravflink.tables('lake', %s, 'b')", catalog) == []
 
 
-def test_views(db, gravitino, catalog):
-    views = {"code": 0, "identifiers": [{"namespace": ["m", catalog, "a"], "name": "v"}]}
-    gravitino.control.fault("status", path="/views", status=200, body=json.dumps(views))
-    assert db.column("SELECT name FROM gravflink.views('lake', %s, 'a')", catalog) == ["v"]
-
-
 def test_a_database_has_no_views(db, postgres):
     postgres.metalake.create_server(db)
     views = f"SELECT name FROM gravflink.views('lake', '{postgres.catalog}', '%s')"

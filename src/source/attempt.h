@@ -1,8 +1,8 @@
 /*
  * Work whose failure is to be reported, not raised.
  */
-#ifndef GF_FDW_ATTEMPT_H
-#define GF_FDW_ATTEMPT_H
+#ifndef GF_SOURCE_ATTEMPT_H
+#define GF_SOURCE_ATTEMPT_H
 
 /* Runs it in a subtransaction and the current memory context. Returns its error, but for a cancel.
  */

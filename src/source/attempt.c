@@ -6,7 +6,7 @@
 #include "access/xact.h"
 #include "utils/resowner.h"
 
-#include "fdw/attempt.h"
+#include "source/attempt.h"
 
 ErrorData *
 gf_attempt(void (*work)(void *), void *argument)
