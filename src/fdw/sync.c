@@ -11,9 +11,10 @@
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
-#include "source/attempt.h"
+#include "fdw/ddl.h"
 #include "fdw/import_table.h"
 #include "fdw/sync.h"
+#include "source/attempt.h"
 #include "source/metadata.h"
 
 #define CHANGES_PER_COMMIT 200
@@ -42,7 +43,7 @@ is_local_obstacle(int code)
 static void
 execute(void *sql)
 {
-	SPI_execute(sql, false, 0);
+	gf_run_locally(sql);
 }
 
 static bool

@@ -135,9 +135,8 @@ check_required(const GfWrapper *wrapper, List *options, int object)
 	}
 }
 
-/* The statement that fails may hold a secret, on the right object or not. */
-static void
-hide_statement(void *unused)
+void
+gf_hide_statement(void *unused)
 {
 	errhidestmt(true);
 }
@@ -145,7 +144,7 @@ hide_statement(void *unused)
 List *
 gf_validate_options(const GfWrapper *wrapper, List *options, int object)
 {
-	ErrorContextCallback hiding = {error_context_stack, hide_statement};
+	ErrorContextCallback hiding = {error_context_stack, gf_hide_statement};
 	List *canonical = gf_options_canonical(wrapper->options, options);
 
 	error_context_stack = &hiding;

@@ -18,6 +18,7 @@
 #include "gravitino/secret.h"
 #include "source/lake.h"
 #include "source/metadata.h"
+#include "source/option.h"
 
 /* What some versions of Gravitino show for a hidden property. Others leave it out. */
 #define MASK "******"
@@ -234,4 +235,17 @@ gf_catalog_default_schema(const GfServer *server, const GfCatalog *catalog)
 	                    404))
 		return "public";
 	return schema;
+}
+
+GfObjectName
+gf_catalog_table_name(const GfServer *server, List *options, const char *local_name)
+{
+	GfObjectName name = {gf_option(options, "catalog"), gf_option(options, "schema"),
+	                     gf_option(options, "table")};
+
+	if (name.schema == NULL)
+		name.schema = gf_catalog_default_schema(server, gf_catalog_get(server, name.catalog));
+	if (name.table == NULL)
+		name.table = local_name;
+	return name;
 }

@@ -4,6 +4,7 @@
 #ifndef GF_GRAVITINO_CATALOG_H
 #define GF_GRAVITINO_CATALOG_H
 
+#include "gravitino/rest.h"
 #include "source/catalog.h"
 
 /* Cached for metadata_ttl, or until its credentials near their end. */
@@ -14,5 +15,9 @@ extern const GfProvider *gf_catalog_provider(const GfCatalog *catalog);
 
 /* The schema that is meant when none is named. Raises if there is none. */
 extern char *gf_catalog_default_schema(const GfServer *server, const GfCatalog *catalog);
+
+/* The table that a foreign table's options name. */
+extern GfObjectName gf_catalog_table_name(const GfServer *server, List *options,
+                                          const char *local_name);
 
 #endif

@@ -5,7 +5,9 @@
 
 #include "flink/flink.h"
 #include "gravitino/catalog.h"
+#include "gravitino/definition.h"
 #include "gravitino/flink.h"
+#include "gravitino/generic.h"
 #include "gravitino/gravitino.h"
 #include "gravitino/import.h"
 #include "gravitino/login.h"
@@ -29,6 +31,12 @@ static const GfOptionDef options[] = {
 	{"catalog", GF_ON_TABLE | GF_ON_IMPORT, GF_OPTION_TEXT, .check = gf_check_object_name},
 	{"schema", GF_ON_TABLE | GF_ON_IMPORT, GF_OPTION_TEXT, .check = gf_check_object_name},
 	{"table", GF_ON_TABLE, GF_OPTION_TEXT, .check = gf_check_object_name},
+
+	/* For creating and altering the remote table. */
+	{"managed", GF_ON_TABLE, GF_OPTION_BOOL},
+	{"managed_id", GF_ON_TABLE, GF_OPTION_TEXT},
+	{"partition_by", GF_ON_TABLE, GF_OPTION_TEXT, .check = gf_check_partition_by},
+	{"properties", GF_ON_TABLE, GF_OPTION_TEXT, .check = gf_check_table_properties},
 
 	/* Read by the database source. */
 	{"odbc_driver", GF_ON_SERVER, GF_OPTION_TEXT, .superuser_only = true},
@@ -80,18 +88,12 @@ static void
 open_table(GfTable *table)
 {
 	const GfServer *server = table->server;
-	GfObjectName name = {gf_option(table->options, "catalog"), gf_option(table->options, "schema"),
-	                     gf_option(table->options, "table"),
-	                     gf_option_bool(table->options, "view", false)};
+	GfObjectName name = gf_catalog_table_name(server, table->options, table->name);
 	const GfCatalog *catalog = gf_catalog_get(server, name.catalog);
 	const GfProvider *provider = gf_catalog_provider(catalog);
 	GfCatalogTable *named = palloc0(sizeof(GfCatalogTable));
 
-	if (name.schema == NULL)
-		name.schema = gf_catalog_default_schema(server, catalog);
-	if (name.table == NULL)
-		name.table = table->name;
-
+	name.is_view = gf_option_bool(table->options, "view", false);
 	named->catalog = gf_catalog_get;
 	named->catalog_name = name.catalog;
 	named->schema = name.schema;
@@ -99,6 +101,14 @@ open_table(GfTable *table)
 	named->description = gf_rest_result(gf_rest_run(gf_rest_load(server, name)));
 
 	table->remote_name = psprintf("%s.%s.%s", name.catalog, name.schema, name.table);
+
+	json_t *generic = name.is_view ? NULL : gf_generic_of(catalog, named->description);
+
+	if (generic != NULL)
+	{
+		gf_generic_open(table, named, generic);
+		return;
+	}
 	if (name.is_view)
 		gf_open_flink_view(table, named);
 	else

@@ -4,6 +4,7 @@
 #include "postgres.h"
 
 #include "gravitino/catalog.h"
+#include "gravitino/generic.h"
 #include "gravitino/import.h"
 #include "gravitino/rest.h"
 #include "gravitino/types.h"
@@ -108,7 +109,9 @@ gf_gravitino_load_problem(const GfCall *load)
 static void
 describe_table(GfImportTable *table, const GfCall *load)
 {
-	json_t *description = gf_rest_result(load);
+	json_t *loaded = gf_rest_result(load);
+	json_t *generic = gf_generic_of(gf_catalog_get(load->server, load->object.catalog), loaded);
+	json_t *description = generic != NULL ? generic : loaded;
 	json_t *columns = json_object_get(description, "columns");
 	json_t *given;
 	size_t i;

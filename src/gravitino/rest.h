@@ -75,6 +75,9 @@ extern json_t *gf_rest_result(const GfCall *call);
 /* Raises if a change that has run failed. False if it was a drop that found nothing. */
 extern bool gf_rest_changed(const GfCall *call);
 
+/* Whether a creation was refused because the name is taken. */
+extern bool gf_rest_found_duplicate(const GfCall *call);
+
 static inline bool
 gf_rest_is_change(const GfCall *call)
 {

@@ -106,10 +106,16 @@ gf_rest_raise_unknown(const GfCall *call)
 	        errhint("Look at the catalog before you try again. Nothing was changed locally."));
 }
 
+bool
+gf_rest_found_duplicate(const GfCall *call)
+{
+	return has_type(call, "AlreadyExists");
+}
+
 static int
 code_for_refused_change(const GfCall *call)
 {
-	if (has_type(call, "AlreadyExists"))
+	if (gf_rest_found_duplicate(call))
 		return ERRCODE_DUPLICATE_OBJECT;
 	if (has_type(call, "NonEmpty"))
 		return ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST;

@@ -26,6 +26,12 @@ typedef struct GfServer
 	GfPeer peer;
 	GfKerberos kerberos;
 	int64 metadata_ttl; /* milliseconds */
+
+	/*
+	 * Set where a table has put an address and a login of its own in place of the server's. It
+	 * tells such pairs apart, and is secret.
+	 */
+	const char *detour;
 } GfServer;
 
 typedef struct GfColumn

@@ -14,6 +14,17 @@
 #define MAX_PROXIES 3 /* each that cannot be reached costs a connect_timeout */
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:[]"
 
+static GfServer *
+copy_server(const GfServer *given)
+{
+	GfServer *server = gf_server_open(given->id, given->user_id);
+
+	server->options = copyObject(given->options);
+	server->mapping = copyObject(given->mapping);
+	server->peer.name = pstrdup(given->peer.name);
+	return server;
+}
+
 static void *
 load_cluster(void *argument, TimestampTz *expires)
 {
@@ -22,7 +33,7 @@ load_cluster(void *argument, TimestampTz *expires)
 	const char *token = gf_yt_token(given);
 
 	cluster->context = CurrentMemoryContext;
-	cluster->server = gf_server_open(given->id, given->user_id);
+	cluster->server = copy_server(given);
 	cluster->address = gf_option_url(cluster->server->options, "proxy");
 	cluster->authorization = token != NULL ? psprintf("OAuth %s", token) : NULL;
 	return cluster;
@@ -31,7 +42,9 @@ load_cluster(void *argument, TimestampTz *expires)
 GfYtCluster *
 gf_yt_cluster(const GfServer *server)
 {
-	return gf_metadata_get(server, "ytsaurus", load_cluster, unconstify(GfServer *, server));
+	const char *key = server->detour != NULL ? psprintf("ytsaurus %s", server->detour) : "ytsaurus";
+
+	return gf_metadata_get(server, key, load_cluster, unconstify(GfServer *, server));
 }
 
 static void

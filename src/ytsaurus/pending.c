@@ -71,10 +71,12 @@ compare_paths(const void *a, const void *b, Size size)
 GfYtPending *
 gf_yt_pending(const GfServer *server, bool make)
 {
+	const char *detour = server->detour != NULL ? server->detour : "";
 	ListCell *cell;
 
 	foreach (cell, all_pending)
-		if (((GfYtPending *) lfirst(cell))->server_id == server->id)
+		if (((GfYtPending *) lfirst(cell))->server_id == server->id &&
+		    strcmp(((GfYtPending *) lfirst(cell))->detour, detour) == 0)
 			return lfirst(cell);
 	if (!make)
 		return NULL;
@@ -90,6 +92,7 @@ gf_yt_pending(const GfServer *server, bool make)
 	*pending = (GfYtPending){
 		.participant = {&methods, server->peer.name},
 		.server_id = server->id,
+		.detour = pstrdup(detour),
 		.targets_by_path = hash_create("YTsaurus targets", 16, &control,
 		                               HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT),
 		.changes = gf_spool_create(),

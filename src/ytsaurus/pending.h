@@ -33,7 +33,8 @@ typedef struct GfYtPending
 {
 	GfParticipant participant;
 	Oid server_id;
-	List *targets; /* by id */
+	const char *detour; /* the server's, or empty */
+	List *targets;      /* by id */
 	HTAB *targets_by_path;
 
 	GfSpool *changes;

@@ -20,21 +20,6 @@ has_parameter(const GfHiveTable *table, const char *name, const char *value)
 	return given != NULL && pg_strcasecmp(given, value) == 0;
 }
 
-/* The connector of a table that is only Flink's definition of data elsewhere, or NULL. */
-static const char *
-flink_connector(const GfHiveTable *table)
-{
-	const char *connector = gf_option(table->parameters, "flink.connector");
-
-	if (connector == NULL)
-		connector = gf_option(table->parameters, "flink.connector.type");
-	if (gf_option(table->parameters, "is_generic") != NULL)
-		return !has_parameter(table, "is_generic", "true") ? NULL
-		       : connector                                 ? connector
-		                                                   : "default";
-	return connector != NULL && pg_strcasecmp(connector, "hive") != 0 ? connector : NULL;
-}
-
 /* The files of each of these would read without complaint, and give wrong rows. */
 static void
 check_plain(const GfLake *lake, const GfHiveTable *table)
@@ -56,9 +41,6 @@ check_plain(const GfLake *lake, const GfHiveTable *table)
 	if (has_parameter(table, "spark.sql.sources.provider", "delta") ||
 	    has_parameter(table, "spark.sql.sources.provider", "hudi"))
 		gf_hive_refuse(lake, psprintf("It is Spark's, with the provider %s.", provider));
-	if (flink_connector(table) != NULL)
-		gf_hive_refuse(lake, psprintf("It is a generic Flink table, with the connector %s.",
-		                              flink_connector(table)));
 }
 
 static List *
