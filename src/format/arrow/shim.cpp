@@ -789,6 +789,9 @@ open_parquet_sink(GfArrowSink &sink, const GfArrowSinkOptions &options,
 	parquet::ArrowWriterProperties::Builder arrow_properties;
 
 	properties.compression(compression)->dictionary_pagesize_limit(dictionary_bytes);
+
+	/* Flink's Hive reader cannot decode the booleans of the newer pages. */
+	properties.data_page_version(parquet::ParquetDataPageVersion::V1);
 	if (!options.fixed_decimals)
 		properties.enable_store_decimal_as_integer();
 	if (options.int96)
