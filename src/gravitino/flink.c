@@ -13,27 +13,24 @@
 #include "gravitino/flink.h"
 #include "gravitino/rest.h"
 #include "gravitino/secret.h"
+#include "gravitino/view.h"
 
 #define MASK "******"
 
 PG_FUNCTION_INFO_V1(gf_flink_catalog_ddl);
 
+/* Paimon keeps the text that Flink wrote under the name "query". */
 static char *
 flink_sql_of(const GfTable *table, const json_t *view)
 {
-	json_t *representation;
-	size_t i;
+	char *sql = gf_view_sql(view, "flink");
 
-	json_array_foreach (json_object_get(view, "representations"), i, representation)
-	{
-		const char *dialect = gf_json_text(representation, "dialect");
-		char *sql = gf_json_text(representation, "sql");
-
-		if (dialect != NULL && sql != NULL && pg_strcasecmp(dialect, "flink") == 0)
-			return sql;
-	}
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-	        errmsg("view %s has no SQL in Flink's dialect", table->remote_name));
+	if (sql == NULL)
+		sql = gf_view_sql(view, "query");
+	if (sql == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("view %s has no SQL in Flink's dialect", table->remote_name));
+	return sql;
 }
 
 static List *
