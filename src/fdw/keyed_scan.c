@@ -65,7 +65,8 @@ has_parameter(List *exprs)
 	return false;
 }
 
-/* Only types whose equal values have equal bytes. An exact condition's collation is of that kind. */
+/* Only types whose equal values have equal bytes. An exact condition's collation is of that kind.
+ */
 static bool
 is_key_condition(const GfExpr *condition)
 {
@@ -256,7 +257,8 @@ explain(GfScan *scan, bool analyzing)
 	                     "Rows Kept by Key", psprintf("%lld", (long long) keyed->row_count));
 }
 
-static const GfScanMethods methods = {.start = start, .next = next, .stop = stop, .explain = explain};
+static const GfScanMethods methods = {
+	.start = start, .next = next, .stop = stop, .explain = explain};
 
 GfScan *
 gf_keyed_scan_open(const GfQuery *query, GfView view, GfScan *replaced)

@@ -165,9 +165,9 @@ struct GfSource
 	/* Contacts nothing. The query outlives the scan. */
 	GfScan *(*open_scan)(const GfQuery *query, GfView view);
 
-	bool asynchronous;  /* its scans have pending() */
+	bool asynchronous;   /* its scans have pending() */
 	bool scans_for_keys; /* having no indexes. Its scans then count rows_examined in any pass */
-	bool merges_groups; /* it runs any grouped query that it accepts as a partial one too */
+	bool merges_groups;  /* it runs any grouped query that it accepts as a partial one too */
 
 	/* The rest is for writing, and absent in a source that only reads. */
 	GfWriter *(*open_writer)(const GfWriteRequest *request);

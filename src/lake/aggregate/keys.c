@@ -257,8 +257,8 @@ finish_slots(int32 *restrict slots, int32 count, const uint8 *restrict mask, int
 static GfAssignment
 assign_rows(GfGroups *groups, const GfVector *const *vectors, int width, const GfBatch *batch)
 {
-	GfSelection kept =
-		batch->mask != NULL ? gf_selection_of(batch->mask, batch->rows) : (GfSelection){batch->rows};
+	GfSelection kept = batch->mask != NULL ? gf_selection_of(batch->mask, batch->rows)
+	                                       : (GfSelection){batch->rows};
 	char **states = palloc(batch->rows * sizeof(char *));
 
 	look_up(groups, vectors, width, kept, states);
