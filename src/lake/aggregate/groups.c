@@ -8,12 +8,14 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "storage/buffile.h"
 #include "utils/memutils.h"
 
 #include "lake/aggregate/groups.h"
 
 #define FIRST_BUCKETS 256
+#define MOST_SHORTCUTS 32768
 
 /* A table of this many groups lies in the processor's cache. */
 #define FEW_GROUPS 8192
@@ -52,6 +54,7 @@ struct GfGroups
 	Bucket *buckets;
 	uint32 bucket_count; /* a power of two, of which at most half are used */
 	GfGroup **members;
+	GfShortcut *shortcuts; /* made on first use */
 	uint32 count;
 	uint32 given; /* by gf_groups_next() */
 
@@ -97,6 +100,7 @@ empty_table(GfGroups *groups)
 {
 	MemoryContextReset(groups->table_context);
 	groups->buckets = NULL;
+	groups->shortcuts = NULL;
 	groups->count = groups->given = 0;
 	resize(groups, FIRST_BUCKETS);
 }
@@ -123,6 +127,19 @@ MemoryContext
 gf_groups_context(const GfGroups *groups)
 {
 	return groups->table_context;
+}
+
+GfShortcut *
+gf_groups_shortcuts(GfGroups *groups, uint64 *mask)
+{
+	uint64 count =
+		pg_prevpower2_64(Min(groups->memory_limit / 16 / sizeof(GfShortcut), MOST_SHORTCUTS));
+
+	if (groups->shortcuts == NULL)
+		groups->shortcuts =
+			MemoryContextAllocZero(groups->table_context, count * sizeof(GfShortcut));
+	*mask = count - 1;
+	return groups->shortcuts;
 }
 
 int64

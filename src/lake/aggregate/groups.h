@@ -38,6 +38,16 @@ extern MemoryContext gf_groups_context(const GfGroups *groups);
 #define GF_KEYS_AT_ONCE 32
 extern void gf_groups_enter(GfGroups *groups, const GfGroup *const *keys, int count, char **states);
 
+/* For a key of one integer: the block last seen for those low bits. Emptied with the table. */
+typedef struct GfShortcut
+{
+	int64 value;
+	char *states; /* NULL if there is none */
+} GfShortcut;
+
+/* An array whose length is "mask" + 1, a power of two. */
+extern GfShortcut *gf_groups_shortcuts(GfGroups *groups, uint64 *mask);
+
 /* Moves the groups to disk if they take more memory than a hash table may. */
 extern void gf_groups_limit_memory(GfGroups *groups);
 

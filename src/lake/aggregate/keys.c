@@ -291,6 +291,49 @@ assign_slots(GfGroups *groups, const GfVector *const *vectors, int width, const 
 	return (GfAssignment){slot_count, slots, sizes, states};
 }
 
+/* Only the rows for which there is no shortcut are looked up. */
+static GfAssignment
+assign_by_integer(GfGroups *groups, const GfVector *vector, const int64 *values,
+                  const GfBatch *batch)
+{
+	uint64 low_bits;
+	GfShortcut *shortcuts = gf_groups_shortcuts(groups, &low_bits);
+	const bool *mask = batch->mask;
+	int32 rows = batch->rows;
+	char **states = palloc(rows * sizeof(char *));
+	char **found = palloc(rows * sizeof(char *));
+	int32 *missed = palloc(rows * sizeof(int32));
+	int32 count = 0;
+
+	for (int32 row = 0; row < rows; row++)
+	{
+		GfShortcut shortcut = shortcuts[values[row] & low_bits];
+
+		states[row] = shortcut.states;
+		if ((shortcut.value != values[row] || shortcut.states == NULL) &&
+		    (mask == NULL || mask[row]))
+			missed[count++] = row;
+	}
+	look_up(groups, &vector, 1, (GfSelection){count, missed}, found);
+	for (int32 i = 0; i < count; i++)
+	{
+		states[missed[i]] = found[i];
+		shortcuts[values[missed[i]] & low_bits] = (GfShortcut){values[missed[i]], found[i]};
+	}
+	return (GfAssignment){.slot_count = rows, .states = states};
+}
+
+static const int64 *
+only_integers(GfTerms *terms, List *keys)
+{
+	GfTerm *key = linitial(keys);
+
+	if (list_length(keys) > 1 || gf_field_width(key->field) == 0 ||
+	    gf_term_nulls(terms, key) != NULL)
+		return NULL;
+	return gf_term_numbers(terms, key)->narrow;
+}
+
 /* For count(*) alone, which then costs nothing for each row. */
 static GfAssignment
 assign_whole_batch(GfGroups *groups, const GfTerms *terms)
@@ -321,6 +364,8 @@ gf_assign_groups(GfGroups *groups, GfTerms *terms, List *keys)
 			slot_count *=
 				add_digits(terms, list_nth(keys, i), vectors[i], slots, MOST_SLOTS / slot_count);
 	}
+	if (slot_count == 0 && only_integers(terms, keys) != NULL)
+		return assign_by_integer(groups, vectors[0], only_integers(terms, keys), terms->batch);
 	if (slot_count == 0)
 		return assign_rows(groups, vectors, width, terms->batch);
 	slot_count = finish_slots(slots, slot_count, (const uint8 *) terms->batch->mask, rows);

@@ -114,7 +114,7 @@ def test_every_aggregate_by_every_kind_of_key(db, loaded):
     check(db, f"SELECT {EVERYTHING} FROM {{}}")
     for keys in ("state, small", "big"):
         check(db, f"SELECT {keys}, {EVERYTHING} FROM {{}} WHERE id <> 77 GROUP BY {keys}")
-    for keys in [*KEYS, "token", "id", "price, token"]:
+    for keys in [*KEYS, "token", "id", "price", "id % 3000 * 4096", "price, token"]:
         check(db, f"SELECT {keys}, count(*), sum(price), max(id) FROM {{}} GROUP BY {keys}")
         check(db, f"SELECT DISTINCT {keys} FROM {{}} WHERE id > 10")
     check(db, "SELECT sum(CASE WHEN id < 2 THEN price ELSE 0 END), sum(big) FROM {} GROUP BY state")
@@ -123,7 +123,7 @@ def test_every_aggregate_by_every_kind_of_key(db, loaded):
     # Rows that fail a mild filter stay in the batch, and must neither count nor raise.
     mild = "small <> 0 AND price > -90000"
     harmless = "count(*), count(odd), sum(price), sum(wide), avg(double), min(rate), max(single)"
-    for grouping in ("", "GROUP BY state, small", "GROUP BY token", "GROUP BY big"):
+    for grouping in ("", "GROUP BY state, small", "GROUP BY token", "GROUP BY price"):
         check(db, f"SELECT {harmless} FROM {{}} WHERE {mild} {grouping}")
     check(db, f"SELECT count(*) FROM {{}} WHERE {mild}")
     check(db, f"SELECT sum(id / small) FROM {{}} WHERE {mild}")
@@ -186,6 +186,7 @@ def test_groups_spill_past_work_mem(db, loaded):
     db.run("SET work_mem = '64kB'")
     for sql in (
         f"SELECT id / 2, {EVERYTHING} FROM {{}} GROUP BY 1",
+        "SELECT id % 3000 * 3, count(*), sum(price) FROM {} GROUP BY 1",
         'SELECT token, count(*), avg(double), max(state COLLATE "C") FROM {} GROUP BY 1',
     ):
         check(db, sql)
@@ -251,7 +252,8 @@ def test_top_rows(db, loaded):
 
     counts = scan_counts(db, "SELECT * FROM remote.t ORDER BY id LIMIT 3")
     assert counts["Row Groups Skipped"] >= 2
-    assert scan_counts(db, "SELECT * FROM remote.t ORDER BY price LIMIT 3")["Actual Rows"] < 20
+    plan = db.plan("SELECT * FROM remote.t ORDER BY price LIMIT 3", "ANALYZE, COSTS OFF")
+    assert int(re.search(r"Foreign Scan.* rows=(\d+)", plan)[1]) < 20
 
 
 @pytest.mark.all_versions
