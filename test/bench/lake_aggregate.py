@@ -26,7 +26,7 @@ QUERIES = {
     "GROUP BY (TPC-H 1)": (tpch.QUERIES[1], 1, 5),
     "filtered sum (TPC-H 6)": (tpch.QUERIES[6], 1, 5),
     "GROUP BY of many groups": (
-        "SELECT l_suppkey, sum(l_quantity), count(*) FROM lineitem GROUP BY 1 ORDER BY 2, 1 LIMIT 9",
+        "SELECT l_suppkey, sum(l_tax), count(*) FROM lineitem GROUP BY 1 ORDER BY 2, 1 LIMIT 10",
         1,
         None,
     ),
