@@ -120,6 +120,7 @@ def test_a_restored_dump_is_inert(db, cluster, private_metalake, warehouse, remo
     dump = client("pg_dump", "-Fc", db.database)
     private_metalake.control.clear_log()
     with cluster.session() as copy:
+        copy.run("DROP SCHEMA gravflink CASCADE")
         client("pg_restore", "-e", "-d", copy.database, stdin=dump)
         client("pg_restore", "-e", "-1", "--clean", "--if-exists", "-d", db.database, stdin=dump)
         for session in copy, db:
