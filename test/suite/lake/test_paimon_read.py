@@ -35,6 +35,13 @@ def test_merges_before_filtering(rewritten, db):
     assert scan_counts(db, "SELECT * FROM remote.t WHERE v = 'zzz'")["Files Read"] == 0
 
 
+def test_merges_before_aggregating_and_ordering(rewritten, db):
+    grouped = "SELECT v, sum(id) FROM remote.t WHERE id <> 2 GROUP BY v ORDER BY 2"
+    assert "Aggregation" in db.plan(grouped)
+    assert db.rows(grouped) == [("new", 1), ("three", 3)]
+    assert db.column('SELECT v FROM remote.t ORDER BY v COLLATE "C" LIMIT 2') == ["new", "three"]
+
+
 def test_table_without_snapshots(paimon, db):
     paimon.create("t", PAIR, ["id"])
     paimon.import_into(db)
