@@ -206,6 +206,22 @@ object_to_equality(const GfExpr *comparison)
 	return NULL;
 }
 
+/* If both sides simplify to one column, it takes "x >= x" for true even where x is NULL. */
+static const char *
+object_to_comparison(const GfExpr *comparison)
+{
+	List *left = gf_expr_collect(list_make1(linitial(comparison->args)), GF_OP_COLUMN, NIL);
+	List *right = gf_expr_collect(list_make1(llast(comparison->args)), GF_OP_COLUMN, NIL);
+	ListCell *first;
+	ListCell *second;
+
+	foreach (first, left)
+		foreach (second, right)
+			if (gf_expr_equal(lfirst(first), lfirst(second)))
+				return "Flink may drop a comparison of a column with itself";
+	return NULL;
+}
+
 static const char *
 object_to_sum(const GfExpr *sum)
 {
@@ -278,9 +294,8 @@ gf_flink_objection(const GfQuery *query)
 		GfOp last;
 		const char *(*object)(const GfExpr *expr);
 	} checks[] = {
-		{GF_OP_EQ, GF_OP_NE, object_to_equality},
-		{GF_OP_LT, GF_OP_GE, object_to_order},
-		{GF_OP_LIKE, GF_OP_LIKE, object_to_like},
+		{GF_OP_EQ, GF_OP_GE, object_to_comparison}, {GF_OP_EQ, GF_OP_NE, object_to_equality},
+		{GF_OP_LT, GF_OP_GE, object_to_order},      {GF_OP_LIKE, GF_OP_LIKE, object_to_like},
 		{GF_OP_SUM, GF_OP_SUM, object_to_sum},
 	};
 	const char *reason;

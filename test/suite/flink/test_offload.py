@@ -135,6 +135,7 @@ def test_values_at_the_edges(db, lake):
         "0222-09-04 BC, 0222-09-04 00:00:00 BC",
         "10183-09-21, 10183-09-21 00:00:00",
     ]
+    assert db.value("SELECT count(*) FROM remote.t WHERE m >= m") == 2
     for local in ("sum(d)", "sum(i + i)", "max(f)", "min(day)", 'min(s COLLATE "en_US")'):
         assert not is_whole(db.plan(f"SELECT {local} FROM remote.t")), local
 
