@@ -279,6 +279,22 @@ can_join(const GfRelation *relation)
 	                                   (!existence || correlates_plainly(relation)));
 }
 
+/* Its planner can fail on the test for NULL that goes before such a key. */
+static bool
+sorts_by_condition(const GfQuery *query)
+{
+	ListCell *cell;
+
+	foreach (cell, query->order_by)
+	{
+		const GfExpr *key = ((const GfSortKey *) lfirst(cell))->expr;
+
+		if (key->type == BOOLOID && key->op != GF_OP_COLUMN)
+			return true;
+	}
+	return false;
+}
+
 static bool
 is_small(const GfExpr *count)
 {
@@ -309,5 +325,7 @@ gf_flink_objection(const GfQuery *query)
 	if ((query->limit != NULL || query->offset != NULL) &&
 	    !(is_small(query->limit) && (query->offset == NULL || is_small(query->offset))))
 		return "the limit may be too large";
+	if (sorts_by_condition(query))
+		return "Flink cannot sort by a condition";
 	return can_join(query->from) ? NULL : "Flink cannot plan the subquery";
 }
