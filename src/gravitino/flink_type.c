@@ -10,6 +10,7 @@
 #include "parser/scansup.h"
 
 #include "gravitino/flink_type.h"
+#include "source/option.h"
 
 #define MAX_DEPTH 100
 #define UNLIMITED PG_INT32_MAX
@@ -115,28 +116,11 @@ parse_sizes(Parser *parser, int *size, int *scale)
 	       accept_tokens(parser, ")");
 }
 
-/* The text between two marks, in which a doubled mark stands for one; NULL if it has no end. */
-static char *
-parse_quoted(Parser *parser)
-{
-	char mark = *parser->next++;
-	StringInfoData text;
-
-	initStringInfo(&text);
-	for (; *parser->next != '\0'; parser->next++)
-	{
-		if (*parser->next == mark && *++parser->next != mark)
-			return text.data;
-		appendStringInfoChar(&text, *parser->next);
-	}
-	return NULL;
-}
-
 static char *
 parse_name(Parser *parser)
 {
 	if (peek(parser) == '`')
-		return parse_quoted(parser);
+		return gf_read_quoted(&parser->next);
 
 	const char *start = parser->next;
 
@@ -229,7 +213,7 @@ parse_field(Parser *parser)
 	bool nullable = true;
 	const char *name = parse_name(parser);
 	json_t *type = name != NULL ? parse_type(parser, &nullable) : NULL;
-	const char *comment = peek(parser) == '\'' ? parse_quoted(parser) : NULL;
+	const char *comment = peek(parser) == '\'' ? gf_read_quoted(&parser->next) : NULL;
 
 	return json_pack("{sosssbss*}", "type", type, "name", name, "nullable", nullable, "comment",
 	                 comment);

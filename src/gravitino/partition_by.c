@@ -45,22 +45,19 @@ accept_mark(Parser *parser, char mark)
 static char *
 read_word(Parser *parser)
 {
-	StringInfoData word;
+	const char *start = parser->next += strspn(parser->next, SPACES);
+	char *word;
 
-	initStringInfo(&word);
-	if (!accept_mark(parser, '"'))
-		while (strchr(SPACES ",()\"", *parser->next) == NULL)
-			appendStringInfoChar(&word, *parser->next++);
+	if (*start == '"')
+		word = gf_read_quoted(&parser->next);
 	else
-		while (*parser->next != '"' || *++parser->next == '"')
-		{
-			if (*parser->next == '\0')
-				refuse(parser);
-			appendStringInfoChar(&word, *parser->next++);
-		}
-	if (word.len == 0)
+	{
+		parser->next += strcspn(start, SPACES ",()\"");
+		word = pnstrdup(start, parser->next - start);
+	}
+	if (word == NULL || word[0] == '\0')
 		refuse(parser);
-	return word.data;
+	return word;
 }
 
 /* Spark puts the size first and Trino last. */

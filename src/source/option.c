@@ -314,32 +314,36 @@ gf_option_url(List *options, const char *name)
 	return value ? parse_url(name, value) : NULL;
 }
 
+char *
+gf_read_quoted(const char **cursor)
+{
+	char mark = **cursor;
+	const char *c = *cursor + 1;
+	StringInfoData text;
+
+	initStringInfo(&text);
+	for (; *c != '\0' && (*c != mark || c[1] == mark); c += *c == mark ? 2 : 1)
+		appendStringInfoChar(&text, *c);
+	*cursor = *c == mark ? c + 1 : c;
+	return *c == mark ? text.data : NULL;
+}
+
 /* Reads one name, up to a comma or the end. NULL if it is empty or its quote is not closed. */
 static char *
 read_name(const char **cursor)
 {
-	const char *c = *cursor + strspn(*cursor, " \t\r\n");
-	char quote = *c;
-	StringInfoData name;
+	const char *start = *cursor + strspn(*cursor, " \t\r\n");
+	char *name;
 
-	if (quote != '"' && quote != '`')
+	if (*start == '"' || *start == '`')
 	{
-		char *bare = trim(pnstrdup(c, strcspn(c, ",")));
-
-		*cursor = c + strcspn(c, ",");
-		return bare[0] != '\0' ? bare : NULL;
+		name = gf_read_quoted(&start);
+		*cursor = start + strspn(start, " \t\r\n");
+		return name;
 	}
-
-	initStringInfo(&name);
-	for (c++; *c != quote || c[1] == quote; c++)
-	{
-		if (*c == '\0')
-			return NULL;
-		appendStringInfoChar(&name, *c);
-		c += *c == quote;
-	}
-	*cursor = c + 1 + strspn(c + 1, " \t\r\n");
-	return name.data;
+	*cursor = start + strcspn(start, ",");
+	name = trim(pnstrdup(start, *cursor - start));
+	return name[0] != '\0' ? name : NULL;
 }
 
 List *

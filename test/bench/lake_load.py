@@ -98,7 +98,7 @@ def run() -> Iterator[Row]:
             lambda: loaded(db.run("INSERT INTO remote.orders TABLE source")),
             Peer("COPY and PyIceberg", lambda: loaded(load_with_pyiceberg(db, lake)), 2),
             Peer("Flink", lambda: loaded(flink.run("INSERT INTO orders SELECT * FROM source")), 2),
-            runs=3,
+            runs=1,
             warm_up=False,
             before=empty,
         )

@@ -82,7 +82,7 @@ def load(paimon: Paimon, db: Session, flink: Flink) -> Iterator[Row]:
             "COPY and PyPaimon", lambda: loaded(paimon.write("orders", lake_load.copy_out(db))), 2
         ),
         Peer("Flink", lambda: loaded(flink.run("INSERT INTO orders SELECT * FROM source")), 2),
-        runs=3,
+        runs=1,
         warm_up=False,
         before=empty,
     )

@@ -22,6 +22,7 @@
 #include <arrow/util/config.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
 #include <parquet/bloom_filter.h>
 #include <parquet/bloom_filter_reader.h>
@@ -796,6 +797,15 @@ open_parquet_sink(GfArrowSink &sink, const GfArrowSinkOptions &options,
 		properties.enable_store_decimal_as_integer();
 	if (options.int96)
 		arrow_properties.enable_deprecated_int96_timestamps();
+
+	/* Java's writer gives fixed-length bytes no dictionary, and that reader expects none. */
+	std::shared_ptr<parquet::SchemaDescriptor> stored;
+
+	check(parquet::arrow::ToParquetSchema(sink.schema.get(), *properties.build(),
+	                                      *arrow_properties.build(), &stored));
+	for (int leaf = 0; leaf < stored->num_columns(); leaf++)
+		if (stored->Column(leaf)->physical_type() == parquet::Type::FIXED_LEN_BYTE_ARRAY)
+			properties.disable_dictionary(stored->Column(leaf)->path());
 	sink.parquet = checked(
 		parquet::arrow::FileWriter::Open(*sink.schema, arrow::default_memory_pool(), sink.stream,
 		                                 properties.build(), arrow_properties.build()));

@@ -115,8 +115,8 @@ gf_cache_entry_map(const GfCacheKey *key, const GfField *field, int32 rows)
 	if ((file = BasicOpenFile(path, O_RDONLY | O_CLOEXEC)) < 0)
 		return NULL;
 	if (fstat(file, &status) == 0 && status.st_size >= (off_t) sizeof(GfCacheHeader))
-		mapping->bytes =
-			mmap(NULL, mapping->length = status.st_size, PROT_READ, MAP_SHARED, file, 0);
+		mapping->bytes = mmap(NULL, mapping->length = status.st_size, PROT_READ,
+		                      MAP_SHARED | MAP_POPULATE, file, 0);
 	futimens(file, used_now);
 	close(file);
 
