@@ -13,11 +13,11 @@
 
 /*
  * In the planner's units, of which a local scan spends about 250,000 a second: a second to start a
- * job, 25 MB of files a second in each slot, and 50,000 rows of the result a second.
+ * job, 17 MB of files a second in each slot, and 125,000 rows of the result a second.
  */
 #define JOB_COST 250000
-#define BYTE_COST 0.01
-#define RESULT_ROW_COST 5
+#define BYTE_COST 0.015
+#define RESULT_ROW_COST 2
 
 /* Reading is priced by the bytes of files, in rows of this size. */
 #define NOMINAL_ROW_BYTES 25

@@ -16,7 +16,7 @@ from support.session import Cluster, Session
 
 SERVICES = ["postgres", "gravitino", "flink"]
 
-ROWS = lake_scan.ROWS
+ROWS = lake_scan.ROWS // 10  # PyPaimon takes minutes to write more into a table with a key
 COMMITS = 10
 REWRITTEN_ONE_IN = 10
 
@@ -76,7 +76,7 @@ def load(paimon: Paimon, db: Session, flink: Flink) -> Iterator[Row]:
         shutil.rmtree(paimon.folder / "orders" / "bucket-0", ignore_errors=True)
 
     yield from compare(
-        f"Load {ROWS:,} rows into Paimon",
+        f"Load {lake_load.ROWS:,} rows into Paimon",
         lambda: loaded(db.run("INSERT INTO remote.orders TABLE source")),
         Peer(
             "COPY and PyPaimon", lambda: loaded(paimon.write("orders", lake_load.copy_out(db))), 2
@@ -88,7 +88,7 @@ def load(paimon: Paimon, db: Session, flink: Flink) -> Iterator[Row]:
     )
     fresh = db.another()
     yield memory_row(
-        f"Load {ROWS:,} rows into dynamic buckets of {lake_load.PARTITIONS:,} partitions",
+        f"Load {lake_load.ROWS:,} rows into dynamic buckets of {lake_load.PARTITIONS:,} partitions",
         fresh,
         lambda: fresh.run("INSERT INTO remote.by_shop TABLE source"),
         lake_load.MEMORY_LIMIT_MEGABYTES,
