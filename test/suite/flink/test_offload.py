@@ -143,7 +143,7 @@ def test_values_at_the_edges(db, lake):
 def test_auto_goes_by_cost(db, lake, dead_address):
     lake.write("small", numbers(0, 100))
     claim_size(lake, "large", 10**10)
-    lake.import_into(db, **gateway(flink_parallelism=16))
+    lake.import_into(db, **gateway(flink_parallelism=64))
     large = "SELECT sum(id) FROM remote.large"
 
     assert is_whole(db.plan(large))
